@@ -1,0 +1,140 @@
+"""A family of Hamiltonians, and its expansion over a set of points."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from vqad.errors import InputError, unknown
+from vqad.models.grid import Grid, describe
+from vqad.models.operators import Operator, label
+
+MAX_SITES = 10_000
+
+Terms = Iterable[tuple[Operator, Any]]
+"""Fixed operators, each with its coefficient: one number, or one for each point."""
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """H(λ_p) = Σ_j coefficients[p, j] × terms[j], with linearly independent coefficient columns.
+
+    Independence makes a symmetry of H at all the points a symmetry of every term.
+    """
+
+    terms: list[Operator]
+    coefficients: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """H(λ) = Σ c_j(λ) H_j on a chain or ring.
+
+    Attributes:
+        build: gives the terms from the model and each parameter's values at the points.
+        parameters: each parameter's default value, or None if it has none.
+        filling: if set, only states with ⌊filling × sites⌋ sites in |1⟩ are considered.
+        local_dim: the number of states of one site.
+    """
+
+    name: str
+    sites: int
+    boundary: str
+    build: Callable[[Model, Mapping[str, np.ndarray]], Terms] = field(repr=False)
+    parameters: Mapping[str, float | None]
+    filling: float | None = None
+    local_dim: int = 2
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.sites, int | np.integer) or not 2 <= self.sites <= MAX_SITES:
+            raise InputError(
+                f"sites must be a whole number from 2 to {MAX_SITES:,}, not {self.sites!r}."
+            )
+        object.__setattr__(self, "sites", int(self.sites))
+        if self.boundary not in ("open", "periodic"):
+            raise unknown("boundary", str(self.boundary), ["open", "periodic"])
+        if self.filling is not None and not 0 <= self.filling <= 1:
+            raise InputError(f"filling must lie between 0 and 1, not {self.filling}.")
+
+    @property
+    def periodic(self) -> bool:
+        return self.boundary == "periodic"
+
+    @property
+    def particles(self) -> int | None:
+        """The number of sites in |1⟩, if the model fixes it."""
+        return None if self.filling is None else int(self.filling * self.sites + 1e-9)
+
+    def resized(self, sites: int) -> Model:
+        """The same model on another number of sites."""
+        return replace(self, sites=sites)
+
+    def with_defaults(self, **values: float) -> Model:
+        """The same model with these default values for its parameters."""
+        self._check_names(values)
+        return replace(self, parameters={**self.parameters, **values})
+
+    def pattern(self, letters: str) -> Operator:
+        """A Pauli pattern summed over this chain or ring."""
+        return Operator.pattern(letters, self.sites, self.periodic)
+
+    def complete(self, grid: Grid) -> dict[str, np.ndarray]:
+        """Every parameter's value at each point of `grid`, defaults filled in."""
+        self._check_names(grid.axes)
+        points = grid.points()
+        for name, default in self.parameters.items():
+            if name not in points:
+                if default is None:
+                    raise InputError(f"The model needs a value for {name!r}; add it to the grid.")
+                points[name] = np.full(grid.size, float(default))
+        return points
+
+    def expand(self, *grids: Grid) -> Expansion:
+        """The fewest fixed terms that give H at the points of `grids`, taken in order."""
+        parts = [self.complete(grid) for grid in grids]
+        points = {name: np.concatenate([part[name] for part in parts]) for name in self.parameters}
+        count = sum(grid.size for grid in grids)
+        terms = [(op, np.broadcast_to(c, count)) for op, c in self.build(self, points) if op.weights]
+        for operator, column in terms:
+            if (bad := np.flatnonzero(~np.isfinite(column))).size:
+                where = describe({name: values[bad[0]] for name, values in points.items()})
+                raise InputError(
+                    f"The coefficient of {label(next(iter(operator.weights)))} is not a finite "
+                    f"real number at {where or 'any point'}. Change the formula or the grid."
+                )
+        terms = [(operator, column) for operator, column in terms if column.any()]
+        if not terms:
+            raise InputError("The Hamiltonian is zero at every point of the grid.")
+        return _independent(terms)
+
+    def _check_names(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self.parameters:
+                raise unknown(f"parameter of the model {self.name}:", name, self.parameters)
+
+
+def _independent(terms: list[tuple[Operator, np.ndarray]]) -> Expansion:
+    """Fold each term whose coefficients are a combination of the others' into those."""
+    from scipy.linalg import qr, solve_triangular
+
+    columns = np.stack([column for _, column in terms], axis=1).astype(float)
+    scale = np.abs(columns).max(axis=0)
+    columns /= scale
+    _, triangle, order = qr(columns, mode="raw", pivoting=True)
+    pivots = np.abs(np.diag(triangle))
+    rank = int((pivots > 1e-13 * pivots[0]).sum())
+    mix = solve_triangular(triangle[:rank, :rank], triangle[:rank])
+    mix[np.abs(mix) < 1e-13] = 0
+    merged = [
+        Operator.sum(
+            (word, weight * share * scale[j])
+            for j, share in zip(order, row, strict=True)
+            if share
+            for word, weight in terms[j][0].weights.items()
+        )
+        for row in mix
+    ]
+    return Expansion(merged, columns[:, order[:rank]])

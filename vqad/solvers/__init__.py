@@ -1,0 +1,1 @@
+"""A model and a grid in, states out."""

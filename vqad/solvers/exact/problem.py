@@ -1,0 +1,165 @@
+"""A model on a grid, checked and sized up before any work is done."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from vqad.errors import ConvergenceError, InputError
+from vqad.models.grid import Grid, describe
+from vqad.models.model import Model
+from vqad.models.pauli import Pauli
+from vqad.solvers import symmetry
+from vqad.solvers.exact import sectors, tiles
+from vqad.solvers.exact.krylov import KrylovSpectrum
+from vqad.solvers.exact.lanes import Layout, width
+from vqad.solvers.exact.spectra import RESIDUAL, DenseSpectrum, Points, Spectrum
+from vqad.support.files import fingerprint
+from vqad.support.machine import require_memory, threaded
+
+MAX_SITES = 30
+MAX_LEVELS = 50
+MAX_NORM = 1e6
+"""Round-off in a larger Hamiltonian exceeds the residual that is promised."""
+DENSE_DIM = 160
+TILE_POINTS = 600
+TILE_BYTES = 300e6
+FORMAT = 1
+
+
+class Problem:
+    """What the exact solver needs. Making one is quick, and refuses what cannot be solved.
+
+    Args:
+        levels: how many of the lowest levels to find at each point.
+        beside: a grid whose symmetry sectors to use, so that states can be compared with its.
+    """
+
+    def __init__(
+        self, model: Model, grid: Grid, *, levels: int = 1, beside: Grid | None = None
+    ) -> None:
+        self.model, self.grid, self.levels = model, grid, levels
+        if model.sites > MAX_SITES:
+            raise InputError(
+                f"{model.sites} sites cannot fit in memory: each state has 2^{model.sites} "
+                "amplitudes. The exact solver reaches about 22 sites on a laptop."
+            )
+        self.dim = 2**model.sites
+        if model.particles is not None:
+            self.dim = math.comb(model.sites, model.particles)
+        if not isinstance(levels, int | np.integer) or not 1 <= levels <= min(MAX_LEVELS, self.dim):
+            raise InputError(f"levels must be from 1 to {min(MAX_LEVELS, self.dim)}, not {levels}.")
+        expansion = model.expand(grid, *[beside] * (beside is not None))
+        self.terms = expansion.terms
+        self.term_norms = np.array([term.norm_bound for term in self.terms])
+        coefficients = expansion.coefficients[: grid.size]
+        norm = np.abs(coefficients) @ self.term_norms
+        self.points = Points(coefficients, norm, np.where(norm > 0, norm.clip(max=1), 1))
+        if norm.max() > MAX_NORM:
+            raise InputError(
+                f"At {describe(grid.point(int(norm.argmax())))} the couplings add up to "
+                f"{norm.max():.1e}, too large for a residual of {RESIDUAL:g} in double "
+                "precision. Use units in which they are near 1."
+            )
+        self.symmetries = symmetry.find(self.terms, model.sites)
+        if model.filling is not None and not self.symmetries.magnetisation:
+            raise InputError("The model has a filling, but its terms do not conserve ΣZ.")
+        self._size_up()
+        self.advance: Callable[[float], None] = lambda amount: None
+
+    def _size_up(self) -> None:
+        """Choose batch and tile sizes from an estimate of the largest sector."""
+        found, sites = self.symmetries, self.model.sites
+        momenta = sites // found.shifts[0] if found.shifts else 1
+        flips = 2 if found.flips else 1
+        mirrors = 2 if found.mirrors else 1
+        if not found.magnetisation:
+            largest, count = self.dim / flips, flips
+        elif self.model.filling is None:
+            largest, count = math.comb(sites, sites // 2), sites / flips + 1
+        else:
+            largest, count = self.dim, 1
+        largest /= max(momenta, mirrors)
+        count *= max(momenta / 2 + 3, mirrors) if momenta > 2 else momenta * mirrors
+        number = 8 if found.real and momenta <= 2 else 16
+        self.state_bytes = number * largest
+        self.lanes = 8 if self.grid.size > 2 and largest < 2**21 else 1
+        self.batch = self.lanes * int(np.clip(2e7 // (self.state_bytes * self.lanes), 1, 4))
+        if largest <= DENSE_DIM:
+            self.batch = TILE_POINTS
+        # Two tiles keep two cores busy even on a short line.
+        limit = min(TILE_POINTS, TILE_BYTES / self.state_bytes, max(16, 0.6 * self.grid.size))
+        self.tiles = tiles.cut(self.grid.numbers, int(max(limit, self.lanes)))
+        self.tile_bytes = self.state_bytes * (3 * self.tiles[0].size + (12 + 2 * self.levels) * self.batch)
+        entries = sum(
+            len({Pauli.of(word, range(sites)).x for word in term.weights}) for term in self.terms
+        )
+        matrices = self.dim * entries * 24 / (2 if found.magnetisation else 1)
+        require_memory(
+            matrices + 2**sites * (count * (4 + number) + 60) + self.tile_bytes,
+            f"Solving {sites} sites exactly",
+            "Each site fewer halves that.",
+        )
+
+    def capacity(self, dim: int) -> int:
+        """How many solved states of a sector to keep as the span that guesses come from."""
+        return int(min(self.tiles[0].size - 1, 20 + dim**0.5, 160))
+
+    @cached_property
+    def key(self) -> str:
+        """Changes whenever the solution, or the way it is stored, may."""
+        terms = [list(term.weights.items()) for term in self.terms]
+        shape = self.model.sites, self.model.particles, self.grid.shape, int(self.levels)
+        return fingerprint(FORMAT, terms, shape, self.points.coefficients)
+
+    @cached_property
+    def sectors(self) -> list[sectors.Sector]:
+        return sectors.build(self.symmetries, self.model.sites, self.model.particles)
+
+    @cached_property
+    def parities(self) -> np.ndarray:
+        return sectors.parities(self.sectors, self.symmetries)
+
+    @cached_property
+    def classes(self) -> list[np.ndarray]:
+        """The sets of sectors whose lowest level is wanted: one for each parity."""
+        both = [self.parities != -sign for sign in (1, -1)]
+        return [members for members in both[: 1 + self.parities.any()] if members.any()]
+
+    @cached_property
+    def spectra(self) -> list[Spectrum]:
+        """The terms in each sector. Large sectors of similar size share a layout."""
+        matrices = list(
+            threaded(
+                lambda sector: [sector.matrix(term, self.model.sites) for term in self.terms],
+                self.sectors,
+                bytes_each=self.tile_bytes,
+            )
+        )
+        dims = [sector.dim for sector in self.sectors]
+        spectra: dict[int, Spectrum] = {}
+        for s in sorted(range(len(dims)), key=lambda s: -dims[s]):
+            if dims[s] <= DENSE_DIM:
+                spectra[s] = DenseSpectrum(matrices[s])
+            elif s not in spectra:
+                smallest = max(DENSE_DIM + 1, min(0.7 * dims[s], dims[s] - 1500))
+                group = [t for t, dim in enumerate(dims) if dim >= smallest and t not in spectra]
+                widths = np.max([list(map(width, matrices[t])) for t in group], axis=0)
+                layout = Layout(dims[s], tuple(widths.clip(1).tolist()), self.lanes)
+                spectra |= {t: KrylovSpectrum(matrices[t], layout) for t in group}
+        return [spectra[s] for s in range(len(dims))]
+
+    def accept(self, energy: np.ndarray, residual: np.ndarray, points: np.ndarray) -> None:
+        """Raise unless these solutions have converged."""
+        self.require(~np.isnan(energy) & (residual <= RESIDUAL * self.points.unit[points]), points)
+
+    def require(self, converged: np.ndarray, points: np.ndarray) -> None:
+        if not converged.all():
+            where = describe(self.grid.point(points[converged.argmin()]))
+            raise ConvergenceError(
+                f"The exact solver did not converge at {where}. Levels there may be too dense "
+                "for the spread of the couplings; move or drop that point."
+            )

@@ -1,0 +1,159 @@
+"""Finding the lowest level of each parity at every point of one tile.
+
+The lowest level of a sector is concave in the coefficients, and so is the sum of its two
+lowest. Values at solved points therefore give floors at the points between them. The first
+floor drops sectors that cannot win. The second proves that a warm start found the lowest
+level, and that it is not degenerate. Wherever a floor is too low, a cold start decides.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vqad.solvers.exact.krylov import PROBE, KrylovSpectrum
+from vqad.solvers.exact.problem import Problem
+from vqad.solvers.exact.spectra import MARGIN, TIE, batches
+from vqad.solvers.exact.subspace import Subspace
+from vqad.solvers.exact.tiles import Round, rounds
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a tile holds. A candidate is a sector whose lowest level ties for the ground state.
+
+    Attributes:
+        by_parity: the lowest level of parity +1 and −1 at each point, shape (points, 2).
+        levels: the lowest levels of the whole spectrum, shape (points, levels).
+        point, sector, energy, residual: of each candidate.
+        degenerate: whether a candidate's level is degenerate within its sector.
+    """
+
+    by_parity: np.ndarray
+    levels: np.ndarray
+    point: np.ndarray
+    sector: np.ndarray
+    energy: np.ndarray
+    residual: np.ndarray
+    degenerate: np.ndarray
+
+
+class Search:
+    """The state of one tile's solution. Arrays have shape (sectors, points)."""
+
+    def __init__(self, problem: Problem, tile: np.ndarray) -> None:
+        self.problem, self.tile = problem, tile
+        self.points = problem.points[tile.ravel()]
+        shape = len(problem.sectors), tile.size
+        self.floor, self.pair_floor = np.full(shape, -np.inf), np.full(shape, -np.inf)
+        self.ceiling, self.energy = np.full(shape, np.inf), np.full(shape, np.inf)
+        self.gap, self.residual = np.full(shape, np.inf), np.zeros(shape)
+        self.vectors: dict[tuple[int, int], np.ndarray] = {}
+        self.subspaces: dict[int, Subspace] = {}
+
+    def run(self) -> tuple[Found, list[np.ndarray]]:
+        """Solve the tile, and return the candidates with their vectors."""
+        for step in rounds(self.tile.shape, self.problem.lanes):
+            self._bound(step)
+            for members in self.problem.classes:
+                self._settle(np.flatnonzero(members), step.points)
+            self._forget_losers()
+            self.problem.advance(len(step.points))
+        point, sector = np.nonzero(self._tied().T)
+        by_parity = [
+            self.energy[self.problem.parities != -sign].min(axis=0, initial=np.inf)
+            for sign in (1, -1)
+        ]
+        found = Found(
+            np.stack(by_parity, axis=1),
+            self._levels(),
+            self.tile.ravel()[point],
+            sector,
+            self.energy[sector, point],
+            self.residual[sector, point],
+            self.gap[sector, point] <= TIE * self.points.unit[point],
+        )
+        return found, [self.vectors[key] for key in zip(sector, point, strict=True)]
+
+    def _bound(self, step: Round) -> None:
+        if step.left is None or step.right is None:
+            return
+        norms = self.problem.term_norms
+        here, left, right = (self.points.coefficients[p] * norms for p in step)
+        chord = right - left
+        share = np.vecdot(here - left, chord) / np.vecdot(chord, chord).clip(1e-300)
+        share = share.clip(1e-15, 1 - 1e-15)
+        # Coefficients that are not affine in the axis leave the chord, which costs at most this.
+        slack = np.abs(here - left - share[:, None] * chord).sum(axis=1)
+        for floor, levels in ((self.floor, 1), (self.pair_floor, 2)):
+            between = (1 - share) * floor[:, step.left] + share * floor[:, step.right]
+            floor[:, step.points] = between - levels * slack
+
+    def _settle(self, sectors: np.ndarray, points: np.ndarray) -> None:
+        """Solve, among these sectors, every one that comes close to being the lowest."""
+        margin = MARGIN * self.points.unit[points]
+        block = np.ix_(sectors, points)
+
+        def contending(sector: int) -> np.ndarray:
+            best = self.ceiling[block].min(axis=0)
+            unsolved = self.energy[sector, points] == np.inf
+            return points[unsolved & (self.floor[sector, points] <= best + margin)]
+
+        # The sector with the lowest floor is the likeliest winner; its level prunes the others.
+        likeliest = sectors[self.floor[block].argmin(axis=0)]
+        bounded = np.isfinite(self.floor[block]).all(axis=0) | (len(sectors) == 1)
+        for sector in sectors:
+            self._solve(sector, np.intersect1d(contending(sector), points[bounded & (likeliest == sector)]))
+        for sector in sectors:
+            self._probe(sector, contending(sector))
+        for sector in sectors:
+            self._solve(sector, contending(sector))
+
+    def _probe(self, sector: int, points: np.ndarray) -> None:
+        energy = self.problem.spectra[sector].energy(self.points[points])
+        self.problem.require(~np.isnan(energy), self.tile.ravel()[points])
+        self.floor[sector, points] = energy - PROBE * self.points.unit[points]
+        self.ceiling[sector, points] = energy
+
+    def _solve(self, sector: int, wanted: np.ndarray) -> None:
+        spectrum = self.problem.spectra[sector]
+        warm = isinstance(spectrum, KrylovSpectrum) and self.problem.capacity(spectrum.dim) > 0
+        for batch in batches(len(wanted), self.problem.batch):
+            points = wanted[batch]
+            some, guesses = self.points[points], None
+            if subspace := self.subspaces.get(sector):
+                guesses = subspace.vectors(subspace.lowest(some.coefficients)[1])
+            energy, vectors, residual, second = spectrum.ground(
+                some, guesses, self.pair_floor[sector, points]
+            )
+            self.problem.accept(energy, residual, self.tile.ravel()[points])
+            at = sector, points
+            self.energy[at] = self.floor[at] = self.ceiling[at] = energy
+            self.residual[at], self.gap[at] = residual, second - energy
+            self.pair_floor[at] = energy + second
+            self.vectors.update({(sector, p): v.copy() for p, v in zip(points, vectors, strict=True)})
+            if warm:
+                if subspace is None:
+                    subspace = Subspace(spectrum.matrices, self.problem.capacity(spectrum.dim))
+                subspace.add(vectors)
+                self.subspaces[sector] = subspace
+
+    def _tied(self) -> np.ndarray:
+        return self.energy <= self.energy.min(axis=0) + TIE * self.points.unit
+
+    def _forget_losers(self) -> None:
+        tied = self._tied()
+        self.vectors = {key: vector for key, vector in self.vectors.items() if tied[key]}
+
+    def _levels(self) -> np.ndarray:
+        """The lowest levels over all sectors, each as often as it occurs."""
+        count = self.problem.levels
+        if count == 1:
+            return self.energy.min(axis=0)[:, None]
+        levels = np.full((self.tile.size, count), np.inf)
+        for sector in np.argsort(self.floor.mean(axis=1)):
+            points = np.flatnonzero(self.floor[sector] < levels[:, -1])
+            more = self.problem.spectra[sector].levels(self.points[points], count, levels[points, -1])
+            self.problem.require(~np.isnan(more).any(axis=1), self.tile.ravel()[points])
+            merged = np.hstack([levels[points], *[more] * self.problem.sectors[sector].copies])
+            levels[points] = np.sort(merged, axis=1)[:, :count]
+        return levels

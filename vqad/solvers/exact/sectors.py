@@ -1,0 +1,215 @@
+"""Symmetry sectors: their bases, and the Hamiltonian's terms in them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from vqad.models.operators import Operator
+from vqad.models.pauli import Pauli
+from vqad.solvers.symmetry import Symmetries
+
+Rows = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+"""A matrix with one entry a row: from row numbers to those entries' columns and values."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sector:
+    """An invariant subspace, each of whose basis vectors spreads over its own orbit of bitstrings.
+
+    Attributes:
+        labels: its quantum numbers, as text.
+        index: for each bitstring, the basis vector that holds it.
+        amplitude: its amplitude there, zero if it lies outside the sector.
+        leaders: one bitstring of each basis vector.
+        copies: how many sectors, this one included, a symmetry gives the same spectrum.
+    """
+
+    labels: tuple[str, ...]
+    index: np.ndarray
+    amplitude: np.ndarray
+    leaders: np.ndarray
+    copies: int = 1
+
+    @property
+    def dim(self) -> int:
+        return len(self.leaders)
+
+    @property
+    def name(self) -> str:
+        return " ".join(self.labels) or "all"
+
+    def lift(self, vectors: np.ndarray) -> np.ndarray:
+        """Rows of sector coordinates as full state vectors."""
+        return vectors.take(self.index, axis=-1) * self.amplitude
+
+    def project(self, vectors: np.ndarray) -> np.ndarray:
+        """The sector coordinates of rows of full state vectors."""
+        return vectors @ self._conjugate_basis
+
+    @cached_property
+    def _conjugate_basis(self) -> sparse.csr_array:
+        starts = np.arange(len(self.index) + 1, dtype=np.int32)
+        return sparse.csr_array((self.amplitude.conj(), self.index, starts))
+
+    def restricted(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's column and value, in this basis, for one piece of an invariant operator."""
+        columns, values = rows(self.leaders)
+        return self.index[columns], values * self.amplitude[columns] / self.amplitude[self.leaders]
+
+    def matrix(self, term: Operator, sites: int) -> sparse.csr_array:
+        """A term that leaves this sector invariant."""
+        by_flip: dict[int, list[tuple[Pauli, float]]] = defaultdict(list)
+        for word, weight in term.weights.items():
+            string = Pauli.of(word, range(sites))
+            by_flip[string.x].append((string, weight))
+        pieces = [
+            self.restricted(
+                lambda states, x=x, strings=strings: (  # type: ignore[misc]
+                    states ^ x,
+                    sum(weight * string.rows(states)[1] for string, weight in strings),
+                )
+            )
+            for x, strings in by_flip.items()
+        ]
+        if not pieces:
+            return sparse.csr_array((self.dim, self.dim))
+        columns, values = (np.stack(part, axis=1).ravel() for part in zip(*pieces, strict=True))
+        starts = np.arange(self.dim + 1, dtype=np.int32) * len(pieces)
+        matrix = sparse.csr_array((values, columns, starts), shape=(self.dim, self.dim))
+        matrix.sum_duplicates()
+        matrix.data[np.abs(matrix.data) < 1e-15 * max(map(abs, term.weights.values()))] = 0
+        matrix.eliminate_zeros()
+        return matrix.copy()
+
+    def is_kept_by(self, rows: Rows) -> bool:
+        """Whether a unitary maps this sector onto itself."""
+        vector = self.lift(np.random.default_rng(0).uniform(1, 2, self.dim))
+        columns, values = rows(np.arange(len(vector), dtype=np.int32))
+        image = values * vector[columns]
+        again = self.lift(image[self.leaders] / self.amplitude[self.leaders])
+        return bool(np.abs(again - image).max() < 1e-9)
+
+    def split(
+        self, rows: Rows, order: int, wanted: Sequence[int], label: Callable[[int], str]
+    ) -> Iterator[tuple[int, Sector]]:
+        """The parts where a unitary with g^order = 1 has eigenvalue exp(2πi q/order), q wanted."""
+        step, factor = self.restricted(rows)
+        # An eigenvector v obeys v[b] = v[step[b]] factor[b] / λ. Walk each orbit to its
+        # lowest member, and on to where it closes, which decides whether λ can occur.
+        here = start = np.arange(self.dim)
+        lowest, distance, length = start.copy(), np.zeros_like(start), np.zeros_like(start)
+        phase = np.ones_like(factor)
+        to_lowest, round_trip = phase.copy(), phase.copy()
+        for count in range(1, order + 1):
+            phase, here = phase * factor[here], step[here]
+            lower, closed = here < lowest, (here == start) & (length == 0)
+            lowest[lower], distance[lower], to_lowest[lower] = here[lower], count, phase[lower]
+            length[closed], round_trip[closed] = count, phase[closed]
+        for q in wanted:
+            powers = np.real_if_close(np.exp(-2j * np.pi * (q * np.arange(order) % order) / order))
+            allowed = np.abs(round_trip * powers[length % order] - 1) < 1e-6
+            heads = allowed & (lowest == start)
+            if heads.any():
+                index = (np.cumsum(heads, dtype=np.int32) - 1).clip(0)[lowest]
+                amplitude = np.real_if_close(allowed * to_lowest * powers[distance] / length**0.5)
+                part = Sector(
+                    (*self.labels, label(q)),
+                    index[self.index],
+                    amplitude[self.index] * self.amplitude,
+                    self.leaders[heads],
+                    self.copies,
+                )
+                yield q, part
+
+
+def build(symmetries: Symmetries, sites: int, particles: int | None) -> list[Sector]:
+    """Sectors that between them hold every level, with only one of each set of copies.
+
+    Their order, which settles ties that nothing else does, puts small magnetisation,
+    even parities and small momentum first.
+    """
+    sectors = list(_by_magnetisation(symmetries, sites, particles))
+    for name, flip in symmetries.flips.items():
+        sectors = [part for sector in sectors for part in _by_sign(sector, [flip.rows], name)]
+    mirrors = [_permutation([m - i for i in range(sites)]) for m in symmetries.mirrors]
+    sectors = [p for sector in sectors for p in _by_momentum(sector, symmetries, sites, mirrors)]
+    return [part for sector in sectors for part in _by_sign(sector, mirrors, "R")]
+
+
+def parities(sectors: Sequence[Sector], symmetries: Symmetries) -> np.ndarray:
+    """Each sector's eigenvalue of the first conserved global flip.
+
+    It is 0 where the flip swaps the sector with its copy, so that its levels occur with both
+    parities, and everywhere if there is no such flip.
+    """
+    for name in ("Px", "Pz", "Py"):
+        if flip := symmetries.flips.get(name):
+            values = [
+                round(s.restricted(flip.rows)[1][0].real) if s.is_kept_by(flip.rows) else 0
+                for s in sectors
+            ]
+            if any(values):
+                return np.array(values)
+    return np.zeros(len(sectors), int)
+
+
+def _by_magnetisation(
+    symmetries: Symmetries, sites: int, particles: int | None
+) -> Iterator[Sector]:
+    states = np.arange(2**sites, dtype=np.int32)
+    if not symmetries.magnetisation:
+        yield Sector((), states, np.ones(len(states)), states)
+        return
+    paired = particles is None and "Px" in symmetries.flips
+    counts = range(sites // 2 + 1 if paired else sites + 1) if particles is None else [particles]
+    for count in sorted(counts, key=lambda count: abs(sites - 2 * count)):
+        inside = np.bitwise_count(states) == count
+        index = (np.cumsum(inside, dtype=np.int32) - 1).clip(0)
+        copies = 2 if paired and 2 * count != sites else 1
+        yield Sector((f"M={sites - 2 * count}",), index, 1.0 * inside, states[inside], copies)
+
+
+def _by_sign(sector: Sector, candidates: Sequence[Rows], name: str) -> list[Sector]:
+    """Split by the first of these involutions that keeps the sector, if that gains anything."""
+    rows = next(filter(sector.is_kept_by, candidates), None)
+    if rows is None:
+        return [sector]
+    parts = [part for _, part in sector.split(rows, 2, (0, 1), lambda q: f"{name}={1 - 2 * q:+d}")]
+    return parts if len(parts) > 1 else [sector]
+
+
+def _by_momentum(
+    sector: Sector, symmetries: Symmetries, sites: int, mirrors: Sequence[Rows]
+) -> list[Sector]:
+    for shift in symmetries.shifts:
+        rows = _permutation([i + shift for i in range(sites)])
+        if sector.is_kept_by(rows):
+            break
+    else:
+        return [sector]
+    order = sites // shift
+    # Time reversal or a mirror makes k and −k copies.
+    paired = symmetries.real and np.isrealobj(sector.amplitude)
+    paired = paired or any(map(sector.is_kept_by, mirrors))
+    wanted = range(order // 2 + 1 if paired else order)
+    parts = sector.split(rows, order, wanted, lambda q: f"k={Fraction(q, order)}")
+    return [replace(p, copies=2 * p.copies) if paired and 2 * q % order else p for q, p in parts]
+
+
+def _permutation(targets: Sequence[int]) -> Rows:
+    """Moving site i to targets[i] mod N, by a lookup table for each half of the bits."""
+    sites = len(targets)
+    bits = [1 << (sites - 1 - target % sites) for target in reversed(targets)]
+    half = sites // 2
+    low, high = (
+        (np.arange(2 ** len(part))[:, None] >> np.arange(len(part)) & 1) @ np.array(part)
+        for part in (bits[:half], bits[half:])
+    )
+    return lambda states: (low[states & (len(low) - 1)] | high[states >> half], np.ones(1))

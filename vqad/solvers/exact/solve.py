@@ -1,0 +1,93 @@
+"""Solving a whole grid tile by tile, and labelling the result."""
+
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from vqad.solvers.exact import ties
+from vqad.solvers.exact.problem import Problem
+from vqad.solvers.exact.search import Found, Search
+from vqad.solvers.exact.store import Store
+from vqad.states import DenseStates
+from vqad.support import progress
+from vqad.support.machine import threaded
+
+CACHE_GB = 32.0
+
+
+def solve(
+    problem: Problem,
+    *,
+    cache: Path | None = None,
+    cache_gb: float = CACHE_GB,
+    guide: np.ndarray | None = None,
+) -> DenseStates:
+    """The ground state at every point.
+
+    Args:
+        cache: a folder whose finished tiles are reused; by default a temporary one.
+        guide: a state vector that degenerate points follow if none on the grid is resolved.
+    """
+    grid = problem.grid
+    store = Store(cache and cache / f"states-{problem.key}", problem.sectors)
+    store.require_room(problem.state_bytes * grid.size, cache_gb * 1e9)
+    problem.advance = progress.task("Ground states", grid.size)
+    names = [f"tile-{number}" for number in range(len(problem.tiles))]
+    tiles = {name: store.finished(name) for name in names}
+
+    def work(number: int) -> Found:
+        name, tile = names[number], problem.tiles[number]
+        if finished := tiles[name]:
+            problem.advance(tile.size)
+            return finished
+        found, vectors = Search(problem, tile).run()
+        store.write(name, vectors, found)
+        return found
+
+    if not all(tiles.values()):
+        _ = problem.spectra, problem.classes  # built once, before the workers need them
+    parts = list(threaded(work, range(len(names)), bytes_each=problem.tile_bytes))
+    store.register(names, [part.sector for part in parts])
+    found = Found(*(np.concatenate(field) for field in zip(*(vars(p).values() for p in parts), strict=True)))
+    chosen = ties.choose_sectors(problem, found, store, guide)
+    data = _labelled(problem, found, chosen)
+    keys = chosen.copy()
+    for points, vectors, residual in ties.choose_vectors(problem, found, store, chosen, guide):
+        name = f"degenerate-{points[0]}"
+        store.write(name, list(vectors))
+        keys[points] = store.register([name], [found.sector[chosen[points]]])
+        data["residual"].values.flat[points] = residual
+    model = problem.model
+    return DenseStates(
+        grid=grid,
+        sites=model.sites,
+        periodic=model.periodic,
+        model=model,
+        data=data,
+        keys=keys,
+        load=store.load,
+    )
+
+
+def _labelled(problem: Problem, found: Found, chosen: np.ndarray) -> xr.Dataset:
+    grid, sector = problem.grid, found.sector[chosen]
+    order = np.argsort(np.concatenate([tile.ravel() for tile in problem.tiles]))
+    parity = problem.parities[sector]
+    other = found.by_parity[order, (parity == 1).astype(int)]
+    copies = np.array([s.copies for s in problem.sectors])[sector]
+    columns = {
+        "energy": found.energy[chosen],
+        "residual": found.residual[chosen],
+        "sector": np.array([s.name for s in problem.sectors])[sector],
+        "parity": parity.astype(np.int8),
+        "other_parity_energy": np.where(np.isfinite(other) & problem.parities.any(), other, np.nan),
+        "degenerate": (np.bincount(found.point) > 1) | found.degenerate[chosen] | (copies > 1),
+    }
+    data = xr.Dataset(
+        {name: (grid.dims, values.reshape(grid.shape)) for name, values in columns.items()},
+        dict(grid.axes),
+    )
+    if problem.levels > 1:
+        data["levels"] = (*grid.dims, "level"), found.levels[order].reshape(*grid.shape, -1)
+    return data

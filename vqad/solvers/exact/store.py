@@ -1,0 +1,95 @@
+"""Solved states on disk, so that memory stays flat and an interrupted solve resumes."""
+
+import shutil
+import tempfile
+import weakref
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from vqad.errors import InputError, VqadError
+from vqad.solvers.exact.sectors import Sector
+from vqad.solvers.exact.search import Found
+from vqad.support.files import atomic
+
+
+class Store:
+    """Numbered files of vectors in sector coordinates. Rows are numbered through all files."""
+
+    def __init__(self, folder: Path | None, sectors: Sequence[Sector]) -> None:
+        if folder is None:
+            folder = Path(tempfile.mkdtemp(prefix="vqad-"))
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder, self.sectors = folder, sectors
+        self.files: list[str] = []
+        self.starts = [0]
+        self.sector = np.empty(0, int)
+
+    def require_room(self, needed: float, cap: float) -> None:
+        """Refuse states that would pass the cap or fill the disk."""
+        kept = sum(path.stat().st_size for path in self.folder.iterdir())
+        free = shutil.disk_usage(self.folder).free + kept
+        if needed > min(cap, free):
+            limit = f"cache_gb allows {cap / 1e9:g}" if cap < free else f"{free / 1e9:.1f} are free"
+            raise InputError(
+                f"The states need about {needed / 1e9:.3g} GB of disk in {self.folder.parent}, "
+                f"but {limit}. Coarsen the grid, or make more room."
+            )
+
+    def write(self, name: str, vectors: Sequence[np.ndarray], found: Found | None = None) -> None:
+        dtype = np.result_type(*{vector.dtype for vector in vectors})
+        width = max(map(len, vectors))
+        header = {"descr": dtype.str, "fortran_order": False, "shape": (len(vectors), width)}
+        with atomic(self.folder / f"{name}.npy") as partial, partial.open("wb") as file:
+            np.lib.format.write_array_header_1_0(file, header)
+            for vector in vectors:
+                row = np.zeros(width, dtype)
+                row[: len(vector)] = vector
+                file.write(row.data)
+        if found is not None:
+            with atomic(self.folder / f"{name}.npz") as partial:
+                np.savez(partial, allow_pickle=False, **vars(found))
+
+    def finished(self, name: str) -> Found | None:
+        """What an earlier solve found for this tile, if its files are whole."""
+        try:
+            with (self.folder / f"{name}.npz").open("rb") as file:
+                found = Found(**np.load(file))
+            return found if len(self._open(name)) == len(found.point) else None
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+            return None
+
+    def register(self, names: Sequence[str], sectors: Sequence[np.ndarray]) -> np.ndarray:
+        """Give the rows of these files, which lie in these sectors, the next numbers."""
+        first = self.starts[-1]
+        self.files += names
+        self.starts += list(first + np.cumsum([len(rows) for rows in sectors]))
+        self.sector = np.concatenate([self.sector, *sectors])
+        return np.arange(first, self.starts[-1])
+
+    def load(self, rows: np.ndarray) -> np.ndarray:
+        """These rows as full state vectors, each with its largest amplitude made positive."""
+        file = np.searchsorted(self.starts, rows, side="right") - 1
+        parts = []
+        for f, s in set(zip(file.tolist(), self.sector[rows].tolist(), strict=True)):
+            chosen = (file == f) & (self.sector[rows] == s)
+            try:
+                stored = self._open(self.files[f])
+            except (OSError, ValueError) as error:
+                raise VqadError(f"The cache changed while in use ({error}). Solve again.") from None
+            vectors = np.real_if_close(stored[rows[chosen] - self.starts[f]], tol=1e-300)
+            largest = np.take_along_axis(vectors, np.abs(vectors).argmax(axis=1)[:, None], axis=1)
+            parts.append((chosen, self.sectors[s].lift(vectors * (np.abs(largest) / largest))))
+        if len(parts) == 1:
+            return parts[0][1]
+        dtype = np.result_type(*(part.dtype for _, part in parts))
+        full = np.empty((len(rows), parts[0][1].shape[1]), dtype)
+        for chosen, part in parts:
+            full[chosen] = part
+        return full
+
+    def _open(self, name: str) -> np.ndarray:
+        return np.load(self.folder / f"{name}.npy", mmap_mode="r")

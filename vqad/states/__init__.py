@@ -1,0 +1,7 @@
+"""Labelled grids of states: the one thing that every method reads."""
+
+from vqad.states.base import States
+from vqad.states.dense import DenseStates
+from vqad.states.tensors import Window
+
+__all__ = ["DenseStates", "States", "Window"]

@@ -1,0 +1,169 @@
+"""What every kind of state answers, built on its factors and inner products."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+
+from vqad.errors import InputError
+from vqad.models.grid import Grid
+from vqad.models.model import Model
+from vqad.models.operators import Operator
+from vqad.states import measure
+from vqad.states.tensors import Window, density
+from vqad.support import progress
+from vqad.support.machine import require_memory, threaded
+
+BLOCK_BYTES = 4_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class States(ABC):
+    """One state at each point of a labelled grid, read block by block.
+
+    Site 0 is the most significant digit of every matrix index.
+
+    Attributes:
+        data: what the solver found at each point (`energy`, `residual`, `sector`, …).
+            Each variable is also an attribute: `states.energy`.
+        keys: for each point, the number under which the source stores its state.
+        model: the model that was solved, if there is one.
+    """
+
+    grid: Grid
+    sites: int
+    data: xr.Dataset
+    keys: np.ndarray
+    model: Model | None = None
+    periodic: bool = False
+    local_dim: int = 2
+
+    @abstractmethod
+    def factors(self, points: np.ndarray) -> Callable[[Sequence[int]], np.ndarray]:
+        """Load these points, and return a function from sites to a factor F of their
+        reduced states ρ = F F†, with shape (points, local_dim^len(sites), rank)."""
+
+    @abstractmethod
+    def inner(self, points: np.ndarray, other: Self, others: np.ndarray) -> np.ndarray:
+        """⟨ψ_p|φ_q⟩ for all p in `points` and q in `others`."""
+
+    @abstractmethod
+    def paired(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """⟨ψ_p|ψ_q⟩ for each p in `points` with the matching q in `others`."""
+
+    @property
+    @abstractmethod
+    def bytes_each(self) -> int:
+        """The memory that one loaded state takes."""
+
+    def __getattr__(self, name: str) -> xr.DataArray:
+        if name != "data" and name in self.data.data_vars:
+            return self.data[name]
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+    def __len__(self) -> int:
+        return self.grid.size
+
+    def __repr__(self) -> str:
+        axes = ", ".join(
+            f"{name}: {len(values)} values" if values.ndim else f"{name} = {values:g}"
+            for name, values in self.grid.axes.items()
+        )
+        return f"<{type(self).__name__} of {self.sites} sites; {axes}>"
+
+    def at(self, **coordinates: Any) -> Self:
+        """The states at these values, or lists of values, of some axes.
+
+        Values match up to round-off: 0.3 finds 0.30000000000000004.
+        """
+        grid, points = self.grid.select(coordinates)
+        exact = {name: grid.axes[name] for name in coordinates if name in self.grid.dims}
+        return replace(self, grid=grid, data=self.data.sel(exact), keys=self.keys[points])
+
+    def labelled(self, values: np.ndarray, *dims: str, name: str | None = None) -> xr.DataArray:
+        """An array of shape (points, ...) on this grid, with `dims` naming its other axes."""
+        shaped = values.reshape(self.grid.shape + values.shape[1:])
+        return xr.DataArray(shaped, dict(self.grid.axes), (*self.grid.dims, *dims), name=name)
+
+    def blocks(self, bytes_each: int = 0) -> list[np.ndarray]:
+        """The points, in runs small enough to work on at once."""
+        size = max(1, BLOCK_BYTES // max(bytes_each, self.bytes_each))
+        return np.split(np.arange(len(self)), range(size, len(self), size))
+
+    def map(
+        self, work: Callable[[np.ndarray], np.ndarray], *, bytes_each: int = 0, label: str = ""
+    ) -> np.ndarray:
+        """Join `work(points)` over all blocks; `bytes_each` is its largest array per point."""
+        advance = progress.task(label, len(self)) if label else lambda amount: None
+        peak = 8 * max(bytes_each, self.bytes_each)
+        results = []
+        for result in threaded(work, self.blocks(bytes_each), bytes_each=peak):
+            results.append(result)
+            advance(len(result))
+        return np.concatenate(results)
+
+    def reduced(self, sites: Sequence[int]) -> xr.DataArray:
+        """The density matrices of `sites`, in that order, with dimensions `row` and `column`."""
+        sites = self.checked(sites)
+        size = 16 * self.local_dim ** (2 * len(sites))
+        job = f"Holding {len(self):,} reduced states of {len(sites)} sites"
+        require_memory(2 * size * len(self), job, "Take fewer sites, or fewer points with at().")
+        values = self.map(lambda points: density(self.factors(points)(sites)), bytes_each=size)
+        return self.labelled(values, "row", "column")
+
+    def overlaps(self, other: Self | None = None) -> xr.DataArray:
+        """|⟨ψ|φ⟩| between these states and `other` ones (by default, themselves).
+
+        The other grid's axes are named `other_<axis>`.
+        """
+        other = self if other is None else other
+        if other.sites != self.sites:
+            raise InputError(f"States of {self.sites} and {other.sites} sites have no overlap.")
+        job = f"Holding {len(self):,} x {len(other):,} overlaps"
+        require_memory(16 * len(self) * len(other), job, "Take fewer points with at().")
+        step = max(1, 16 * BLOCK_BYTES // self.bytes_each)
+        rows, columns = (np.split(s.grid.numbers.ravel(), range(step, len(s), step))
+                         for s in (self, other))
+        values = np.block([[np.abs(self.inner(r, other, c)) for c in columns] for r in rows])
+        names = [f"other_{name}" for name in other.grid.dims]
+        result = self.labelled(values.clip(max=1).reshape(-1, *other.grid.shape), *names)
+        return result.assign_coords({f"other_{n}": v for n, v in other.grid.axes.items()})
+
+    def expectation(self, op: Any) -> xr.DataArray:
+        """⟨op⟩ at each point. `op` is one of:
+
+        - a Pauli pattern such as "ZIZ", averaged over its positions on the chain or ring;
+        - a Hermitian PennyLane operator or Qiskit SparsePauliOp;
+        - a list of (sites, Hermitian matrix) pairs on separate sites, meaning their product.
+        """
+        if not isinstance(op, list | tuple):
+            return self.expectations({"expectation": op})["expectation"]
+        windows = [Window(self.checked(sites), np.asarray(matrix)) for sites, matrix in op]
+        self.checked([site for window in windows for site in window.sites])
+        measure.check_windows(windows, self.local_dim)
+        values = self.map(lambda p: measure.product(windows, self.factors(p), self.local_dim))
+        return self.labelled(values, name="expectation")
+
+    def expectations(self, ops: dict[str, Any]) -> xr.Dataset:
+        """Several named patterns or operators, in one pass over the states."""
+        read = measure.paulis([self._operator(op) for op in ops.values()])
+        values = self.map(lambda points: read(self.factors(points)))
+        return xr.Dataset({name: self.labelled(values[:, k]) for k, name in enumerate(ops)})
+
+    def checked(self, sites: Sequence[int]) -> list[int]:
+        """`sites` as a list, once they are known to be distinct sites of this chain."""
+        listed = list(sites)
+        if not listed or len(set(listed) & set(range(self.sites))) != len(listed):
+            raise InputError(f"Expected distinct sites from 0 to {self.sites - 1}, got {listed}.")
+        return [int(site) for site in listed]
+
+    def _operator(self, op: Any) -> Operator:
+        if not isinstance(op, str):
+            return Operator.convert(op, self.sites)
+        total = Operator.pattern(op, self.sites, self.periodic)
+        return total * (1 / total.norm_bound)

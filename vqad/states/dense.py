@@ -1,0 +1,39 @@
+"""States that are held as full vectors, wherever those are stored."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import xarray as xr
+
+from vqad.states.base import States
+from vqad.states.tensors import restrict
+from vqad.support.machine import require_memory
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class DenseStates(States):
+    """State vectors, fetched by `load(keys)` with shape (keys, local_dim^sites)."""
+
+    load: Callable[[np.ndarray], np.ndarray]
+
+    @property
+    def bytes_each(self) -> int:
+        return 16 * self.local_dim**self.sites
+
+    def factors(self, points: np.ndarray) -> Callable[[Sequence[int]], np.ndarray]:
+        vectors = self.load(self.keys[points])[..., None]
+        return lambda sites: restrict(vectors, range(self.sites), sites, self.local_dim)
+
+    def inner(self, points: np.ndarray, other: Self, others: np.ndarray) -> np.ndarray:
+        return self.load(self.keys[points]).conj() @ other.load(other.keys[others]).T
+
+    def paired(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
+        return np.vecdot(self.load(self.keys[points]), self.load(self.keys[others]))
+
+    def vectors(self) -> xr.DataArray:
+        """All the state vectors at once, along the dimension `amplitude`."""
+        job = f"Holding {len(self):,} state vectors"
+        require_memory(2 * self.bytes_each * len(self), job, "Take fewer points with at().")
+        return self.labelled(self.map(lambda points: self.load(self.keys[points])), "amplitude")

@@ -1,0 +1,65 @@
+"""Entanglement, and how fast the state changes across the grid."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+from scipy.special import entr
+
+from vqad.errors import InputError
+from vqad.states.base import States
+from vqad.states.tensors import density
+
+
+def entropy(states: States, sites: Sequence[int] | None = None) -> xr.DataArray:
+    """The von Neumann entropy of `sites` in bits; by default, of the first ⌊N/2⌋ sites."""
+    kept = states.checked(range(states.sites // 2) if sites is None else sites)
+
+    def work(points: np.ndarray) -> np.ndarray:
+        factor = states.factors(points)(kept)
+        if factor.shape[1] > factor.shape[2]:
+            factor = factor.swapaxes(1, 2)
+        return entr(np.linalg.eigvalsh(density(factor)).clip(0, 1)).sum(axis=1) / np.log(2)
+
+    return states.labelled(states.map(work), name="entropy")
+
+
+def step_fidelity(states: States, axis: str) -> np.ndarray:
+    """|⟨ψ|ψ′⟩|² over each step along `axis`, in the grid's shape less one step."""
+    here, there = states.grid.neighbours(axis)
+    if not here.size:
+        raise InputError(f"The axis {axis!r} has one value, so its states have no neighbours.")
+    following = np.arange(len(states))
+    following[here] = there
+    overlaps = states.map(lambda points: states.paired(points, following[points]))
+    return (np.abs(overlaps[here]) ** 2).clip(max=1)
+
+
+def neighbour_infidelity(states: States) -> xr.DataArray:
+    """1 − |⟨ψ|ψ′⟩|² with the next grid point, the largest over the axes.
+
+    The last point of the grid has no next one, and is NaN.
+    """
+    largest = np.full(len(states), np.nan)
+    for axis, length in zip(states.grid.dims, states.grid.shape, strict=True):
+        if length > 1:
+            here, _ = states.grid.neighbours(axis)
+            largest[here] = np.fmax(largest[here], 1 - step_fidelity(states, axis))
+    return states.labelled(largest, name="neighbour_infidelity")
+
+
+def fidelity_susceptibility(states: States, axis: str) -> xr.DataArray:
+    """χ_F = ‖∂ψ/∂λ‖² along `axis`, from the overlaps of neighbouring grid points.
+
+    A step δ gives (arccos|⟨ψ|ψ′⟩| / δ)² at its midpoint, and a point takes the mean of its
+    two steps. The error is of order δ² (δ at the ends), so a peak narrower than the grid's
+    spacing is flattened. Beside a level crossing, where neighbours are orthogonal, χ_F is
+    not defined and the value is NaN.
+    """
+    fidelity = step_fidelity(states, axis)
+    angle = np.where(fidelity > 1e-12, np.arccos(np.sqrt(fidelity)), np.nan)
+    position = states.grid.dims.index(axis)
+    rate = (np.moveaxis(angle, position, -1) / np.diff(states.grid.axes[axis])) ** 2
+    padded = np.concatenate([rate[..., :1], rate, rate[..., -1:]], axis=-1)
+    values = np.moveaxis((padded[..., 1:] + padded[..., :-1]) / 2, -1, position)
+    return states.labelled(values.ravel(), name="fidelity_susceptibility")

@@ -1,0 +1,1 @@
+"""Plumbing shared by every floor: files, threads, memory and progress."""

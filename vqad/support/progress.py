@@ -1,0 +1,34 @@
+"""Progress bars on standard error, drawn only inside `show_progress`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+
+from rich.console import Console
+from rich.progress import Progress, TimeElapsedColumn
+
+_display: ContextVar[Progress | None] = ContextVar("display", default=None)
+
+
+@contextmanager
+def show_progress() -> Iterator[None]:
+    """Draw a progress bar for each long step taken inside the `with` block."""
+    columns = (*Progress.get_default_columns()[:3], TimeElapsedColumn())
+    display = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
+    token = _display.set(display)
+    try:
+        yield
+    finally:
+        _display.reset(token)
+        if display.tasks:
+            display.stop()
+
+
+def task(label: str, total: float) -> Callable[[float], None]:
+    """Start a bar and return the function that advances it, from any thread."""
+    display = _display.get()
+    if display is None:
+        return lambda amount: None
+    display.start()
+    return partial(display.advance, display.add_task(label, total=total))

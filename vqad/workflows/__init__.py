@@ -1,0 +1,1 @@
+"""The public verbs, each combining the floors below."""
