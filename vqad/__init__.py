@@ -1,0 +1,70 @@
+"""Phase diagrams of quantum models by variational quantum anomaly detection.
+
+Names load on first use, so importing the package is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from vqad.errors import ConvergenceError, InputError, UntrainedWarning, VqadError
+
+if TYPE_CHECKING:
+    from vqad import models
+    from vqad.autoencoder.encoder import Encoder, load_encoder
+    from vqad.states import States
+    from vqad.states.observables import entropy, fidelity_susceptibility, neighbour_infidelity
+    from vqad.study.results import load_results
+    from vqad.study.run import run
+    from vqad.support.progress import show_progress
+    from vqad.workflows.scan import controls, reconstruction_fidelity, scan
+    from vqad.workflows.solve import solve
+    from vqad.workflows.train import train
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ConvergenceError",
+    "Encoder",
+    "InputError",
+    "States",
+    "UntrainedWarning",
+    "VqadError",
+    "controls",
+    "entropy",
+    "fidelity_susceptibility",
+    "load_encoder",
+    "load_results",
+    "models",
+    "neighbour_infidelity",
+    "reconstruction_fidelity",
+    "run",
+    "scan",
+    "show_progress",
+    "solve",
+    "train",
+]
+
+_HOMES = {
+    "autoencoder.encoder": ["Encoder", "load_encoder"],
+    "states": ["States"],
+    "states.observables": ["entropy", "fidelity_susceptibility", "neighbour_infidelity"],
+    "study.results": ["load_results"],
+    "study.run": ["run"],
+    "support.progress": ["show_progress"],
+    "workflows.scan": ["controls", "reconstruction_fidelity", "scan"],
+    "workflows.solve": ["solve"],
+    "workflows.train": ["train"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "models":
+        return import_module("vqad.models")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"vqad.{home}"), name)
+    raise AttributeError(f"module 'vqad' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

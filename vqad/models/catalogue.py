@@ -5,7 +5,7 @@ a default value.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -53,7 +53,7 @@ def bose_hubbard(sites: int = 8, *, boundary: str = "open", **defaults: float) -
     terms = {"XX": hopping, "YY": hopping}
     terms |= {"II": "v / 4", "ZI": "-v / 4", "IZ": "-v / 4", "ZZ": "v / 4"}
     model = from_terms(terms, sites, boundary=boundary, filling=0.5, name="bose-hubbard")
-    return model.with_defaults(**defaults)
+    return replace(model, patterns=()).with_defaults(**defaults)
 
 
 def rydberg(sites: int = 7, *, boundary: str = "open", **defaults: float) -> Model:
@@ -89,6 +89,10 @@ class Entry:
     make: Callable[..., Model]
     plane: Mapping[str, tuple[float, float, int]]
     references: Mapping[str, tuple[float, ...]]
+
+    @property
+    def hamiltonian(self) -> str:
+        return str(self.make.__doc__)
 
 
 CATALOGUE = {

@@ -40,7 +40,7 @@ def from_terms(
                 yield Operator({word: 1.0}), formula({**points, "i": float(i)})
 
     names = [name for formula in formulas.values() for name in formula.names if name != "i"]
-    model = Model(name, sites, boundary, build, dict.fromkeys(names), filling)
+    model = Model(name, sites, boundary, build, dict.fromkeys(names), filling, tuple(terms))
     for pattern in formulas:
         model.pattern(pattern)
     return model

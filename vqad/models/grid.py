@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,11 @@ import numpy as np
 from vqad.errors import InputError, unknown
 
 MAX_POINTS = 1_000_000
+TAKEN = re.compile(
+    "[IXYZ]+|energy|residual|sector|parity|degenerate|entropy|infidelity|score|phase|shots"
+    "|compressed|trained|levels?|reference|weight|starts?|step|draw|row|column|amplitude|file"
+)
+"""Names that results use for their own variables and dimensions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +103,18 @@ class Grid:
 
 
 def _axis(name: str, given: Any) -> np.ndarray:
+    if TAKEN.fullmatch(name):
+        raise InputError(f"Results use the name {name!r} themselves. Rename that parameter.")
     try:
         values = np.asarray(given).astype(float, casting="same_kind")
     except (TypeError, ValueError):
         values = np.empty(0)
-    if values.ndim > 1 or not values.size or not np.isfinite(values).all():
+    if (
+        values.ndim > 1
+        or isinstance(given, bool)
+        or not values.size
+        or not np.isfinite(values).all()
+    ):
         raise InputError(f"{name} must be one finite real number or a non-empty list of them.")
     if values.ndim and not (np.diff(values) < 0).all():
         values = np.sort(values)

@@ -37,6 +37,7 @@ class Model:
         build: gives the terms from the model and each parameter's values at the points.
         parameters: each parameter's default value, or None if it has none.
         filling: if set, only states with ⌊filling × sites⌋ sites in |1⟩ are considered.
+        patterns: Pauli patterns worth measuring, such as those of its terms.
         local_dim: the number of states of one site.
     """
 
@@ -46,6 +47,7 @@ class Model:
     build: Callable[[Model, Mapping[str, np.ndarray]], Terms] = field(repr=False)
     parameters: Mapping[str, float | None]
     filling: float | None = None
+    patterns: tuple[str, ...] = ()
     local_dim: int = 2
 
     def __post_init__(self) -> None:
@@ -97,7 +99,9 @@ class Model:
         parts = [self.complete(grid) for grid in grids]
         points = {name: np.concatenate([part[name] for part in parts]) for name in self.parameters}
         count = sum(grid.size for grid in grids)
-        terms = [(op, np.broadcast_to(c, count)) for op, c in self.build(self, points) if op.weights]
+        terms = [
+            (op, np.broadcast_to(c, count)) for op, c in self.build(self, points) if op.weights
+        ]
         for operator, column in terms:
             if (bad := np.flatnonzero(~np.isfinite(column))).size:
                 where = describe({name: values[bad[0]] for name, values in points.items()})

@@ -2,54 +2,76 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from vqad.models.operators import Operator, Word
 from vqad.models.pauli import Pauli
+from vqad.solvers.frames import FRAMES, Frame
 
 
 @dataclass(frozen=True)
 class Symmetries:
-    """What commutes with every term.
+    """What commutes with every term, in a frame.
 
     Attributes:
-        real: whether the matrices are real.
-        magnetisation: whether ΣZ is conserved.
-        flips: conserved products of one Pauli matrix over all, or every other, site.
+        terms: the terms in that frame.
+        real: whether their matrices are real.
+        magnetisation: whether the sum of spins along the frame's diagonal axis is conserved.
+        flips: conserved products of one Pauli matrix over all, or every other, site. Each is
+            named as the user would, and given as a sign and a string in the frame.
         shifts: the translations by fewer than N sites that divide N.
         mirrors: each m for which site i → (m − i) mod N is a symmetry.
     """
 
+    frame: Frame
+    terms: list[Operator]
     real: bool
     magnetisation: bool
-    flips: dict[str, Pauli]
+    flips: dict[str, tuple[float, Pauli]]
     shifts: list[int]
     mirrors: list[int]
 
 
-def find(terms: Sequence[Operator], sites: int) -> Symmetries:
-    """Test each candidate symmetry on each term."""
+def find(terms: Sequence[Operator], sites: int, *, relabel: bool = True) -> Symmetries:
+    """Test each candidate symmetry on each term, in the frame where solving is cheapest."""
     chain = range(sites)
+
+    def cost(frame: Frame) -> float:
+        turned = list(map(frame.operator, terms))
+        entries = 1 + sum(map(len, {flipped(term, sites) for term in turned}))
+        entries *= (1 if _real(turned) else 2.5) / (4 if _conserved(turned) else 1)
+        return entries * (1 if frame.is_identity else 1.25)
+
+    frame = min(FRAMES[: 1 if not relabel else 2 if _real(terms) else None], key=cost)
+    terms = list(map(frame.operator, terms))
     strings = [Pauli.of(word, chain) for term in terms for word in term.weights]
-    candidates = {
-        f"P{letter.lower()}{part}": Pauli.of(tuple((i, letter) for i in chain[::step]), chain)
-        for part, step in (("", 1), ("_even", 2))
-        for letter in "XZY"
-    }
+    flips = {}
+    for (part, step), letter in product((("", 1), ("_even", 2)), "XZY"):
+        flip = frame.operator(Operator({tuple((i, letter) for i in chain[::step]): 1.0}))
+        [(word, sign)] = flip.weights.items()
+        if not any(map(Pauli.of(word, chain).anticommutes, strings)):
+            flips[f"P{letter.lower()}{part}"] = sign, Pauli.of(word, chain)
 
     def keeps(move: Callable[[int], int]) -> bool:
         return all(_vanishes(term + _moved(term, move, sites) * -1, term) for term in terms)
 
-    return Symmetries(
-        real=all(string.is_real for string in strings),
-        magnetisation=all(_vanishes(_turned_about_z(term), term) for term in terms),
-        flips={
-            name: flip
-            for name, flip in candidates.items()
-            if not any(map(flip.anticommutes, strings))
-        },
-        shifts=[n for n in chain[1:] if sites % n == 0 and keeps(n.__add__)],
-        mirrors=[m for m in reversed(chain) if keeps(m.__sub__)],
-    )
+    shifts = [n for n in chain[1:] if sites % n == 0 and keeps(n.__add__)]
+    mirrors = [m for m in reversed(chain) if keeps(m.__sub__)]
+    return Symmetries(frame, terms, _real(terms), _conserved(terms), flips, shifts, mirrors)
+
+
+def flipped(term: Operator, sites: int) -> frozenset[int]:
+    """The sets of spins that a term flips, as masks: one for each off-diagonal entry in a row."""
+    return frozenset(Pauli.of(word, range(sites)).x for word in term.weights) - {0}
+
+
+def _real(terms: Sequence[Operator]) -> bool:
+    words = (word for term in terms for word in term.weights)
+    return all(sum(letter == "Y" for _, letter in word) % 2 == 0 for word in words)
+
+
+def _conserved(terms: Sequence[Operator]) -> bool:
+    return all(_vanishes(_turned_about_z(term), term) for term in terms)
 
 
 def _moved(term: Operator, move: Callable[[int], int], sites: int) -> Operator:

@@ -90,22 +90,26 @@ class States(ABC):
         shaped = values.reshape(self.grid.shape + values.shape[1:])
         return xr.DataArray(shaped, dict(self.grid.axes), (*self.grid.dims, *dims), name=name)
 
-    def blocks(self, bytes_each: int = 0) -> list[np.ndarray]:
-        """The points, in runs small enough to work on at once."""
-        size = max(1, BLOCK_BYTES // max(bytes_each, self.bytes_each))
+    def blocks(self, size: int | None = None) -> list[np.ndarray]:
+        """The points in runs of `size`; by default, of as many as stay in the processor's cache."""
+        size = size or max(1, BLOCK_BYTES // self.bytes_each)
         return np.split(np.arange(len(self)), range(size, len(self), size))
 
     def map(
-        self, work: Callable[[np.ndarray], np.ndarray], *, bytes_each: int = 0, label: str = ""
+        self, work: Callable[[np.ndarray], np.ndarray], *, size: int | None = None, label: str = ""
     ) -> np.ndarray:
-        """Join `work(points)` over all blocks; `bytes_each` is its largest array per point."""
+        """Join `work(points)` over all blocks, under a progress bar if there is a `label`."""
         advance = progress.task(label, len(self)) if label else lambda amount: None
-        peak = 8 * max(bytes_each, self.bytes_each)
         results = []
-        for result in threaded(work, self.blocks(bytes_each), bytes_each=peak):
+        for result in threaded(work, self.blocks(size), bytes_each=8 * self.bytes_each):
             results.append(result)
             advance(len(result))
         return np.concatenate(results)
+
+    def whole(self, points: np.ndarray | None = None) -> np.ndarray:
+        """The full vectors of these points (by default all), for chains short enough."""
+        points = np.arange(len(self)) if points is None else points
+        return self.factors(points)(range(self.sites))[..., 0]
 
     def reduced(self, sites: Sequence[int]) -> xr.DataArray:
         """The density matrices of `sites`, in that order, with dimensions `row` and `column`."""
@@ -113,7 +117,7 @@ class States(ABC):
         size = 16 * self.local_dim ** (2 * len(sites))
         job = f"Holding {len(self):,} reduced states of {len(sites)} sites"
         require_memory(2 * size * len(self), job, "Take fewer sites, or fewer points with at().")
-        values = self.map(lambda points: density(self.factors(points)(sites)), bytes_each=size)
+        values = self.map(lambda points: density(self.factors(points)(sites)))
         return self.labelled(values, "row", "column")
 
     def overlaps(self, other: Self | None = None) -> xr.DataArray:
@@ -127,8 +131,7 @@ class States(ABC):
         job = f"Holding {len(self):,} x {len(other):,} overlaps"
         require_memory(16 * len(self) * len(other), job, "Take fewer points with at().")
         step = max(1, 16 * BLOCK_BYTES // self.bytes_each)
-        rows, columns = (np.split(s.grid.numbers.ravel(), range(step, len(s), step))
-                         for s in (self, other))
+        rows, columns = self.blocks(step), other.blocks(step)
         values = np.block([[np.abs(self.inner(r, other, c)) for c in columns] for r in rows])
         names = [f"other_{name}" for name in other.grid.dims]
         result = self.labelled(values.clip(max=1).reshape(-1, *other.grid.shape), *names)

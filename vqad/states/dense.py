@@ -36,4 +36,4 @@ class DenseStates(States):
         """All the state vectors at once, along the dimension `amplitude`."""
         job = f"Holding {len(self):,} state vectors"
         require_memory(2 * self.bytes_each * len(self), job, "Take fewer points with at().")
-        return self.labelled(self.map(lambda points: self.load(self.keys[points])), "amplitude")
+        return self.labelled(self.map(self.whole), "amplitude")

@@ -51,7 +51,9 @@ def paulis(operators: Sequence[Operator]) -> Callable[[Factors], np.ndarray]:
         for word in long:
             sites = [site for site, _ in word]
             factor = factors(sites)
-            total += np.outer(inner(factor, Pauli.of(word, sites).apply(factor)).real, weights(word))
+            total += np.outer(
+                inner(factor, Pauli.of(word, sites).apply(factor)).real, weights(word)
+            )
         return total
 
     return read

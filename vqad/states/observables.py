@@ -35,17 +35,23 @@ def step_fidelity(states: States, axis: str) -> np.ndarray:
     return (np.abs(overlaps[here]) ** 2).clip(max=1)
 
 
+def changes(states: States) -> xr.Dataset:
+    """The neighbour infidelity and each axis's `fidelity_susceptibility_<axis>`, in one go."""
+    largest, result = np.full(len(states), np.nan), xr.Dataset()
+    for axis, length in zip(states.grid.dims, states.grid.shape, strict=True):
+        if length > 1:
+            here, fidelity = states.grid.neighbours(axis)[0], step_fidelity(states, axis)
+            largest[here] = np.fmax(largest[here], 1 - fidelity)
+            result[f"fidelity_susceptibility_{axis}"] = _susceptibility(states, axis, fidelity)
+    return result.assign(neighbour_infidelity=states.labelled(largest))
+
+
 def neighbour_infidelity(states: States) -> xr.DataArray:
     """1 − |⟨ψ|ψ′⟩|² with the next grid point, the largest over the axes.
 
     The last point of the grid has no next one, and is NaN.
     """
-    largest = np.full(len(states), np.nan)
-    for axis, length in zip(states.grid.dims, states.grid.shape, strict=True):
-        if length > 1:
-            here, _ = states.grid.neighbours(axis)
-            largest[here] = np.fmax(largest[here], 1 - step_fidelity(states, axis))
-    return states.labelled(largest, name="neighbour_infidelity")
+    return changes(states)["neighbour_infidelity"]
 
 
 def fidelity_susceptibility(states: States, axis: str) -> xr.DataArray:
@@ -56,7 +62,10 @@ def fidelity_susceptibility(states: States, axis: str) -> xr.DataArray:
     spacing is flattened. Beside a level crossing, where neighbours are orthogonal, χ_F is
     not defined and the value is NaN.
     """
-    fidelity = step_fidelity(states, axis)
+    return _susceptibility(states, axis, step_fidelity(states, axis))
+
+
+def _susceptibility(states: States, axis: str, fidelity: np.ndarray) -> xr.DataArray:
     angle = np.where(fidelity > 1e-12, np.arccos(np.sqrt(fidelity)), np.nan)
     position = states.grid.dims.index(axis)
     rate = (np.moveaxis(angle, position, -1) / np.diff(states.grid.axes[axis])) ** 2

@@ -10,7 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
+from vqad.errors import InputError
+
 PARTIAL = ".partial-"
+MAX_TEXT_BYTES = 200_000_000
 
 
 @contextmanager
@@ -31,6 +34,18 @@ def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text atomically."""
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8")
+
+
+def read_text(path: Path, what: str) -> str:
+    """Read a user's UTF-8 file, with or without a byte-order mark."""
+    try:
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise InputError(f"The {what} {path} is larger than {MAX_TEXT_BYTES / 1e6:.0f} MB.")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read the {what} {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"The {what} {path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def fingerprint(*parts: object) -> str:

@@ -16,6 +16,12 @@ from vqad.errors import InputError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+ONE_CORE = {
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+    "xla_cpu_prefer_vector_width": 512,
+}
+"""Compiler options for JAX kernels that `threaded` already runs on every core."""
+
 _worker = local()
 
 

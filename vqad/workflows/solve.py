@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from vqad.errors import InputError
 from vqad.models import Grid, Model
 from vqad.solvers import exact
-from vqad.states import DenseStates
+from vqad.states import DenseStates, States
 
 
 def solve(
@@ -43,19 +44,27 @@ def solve(
             f"vqad.models.from_function(f, sites=8), but got {type(model).__name__}."
         )
     problem = exact.Problem(model, Grid.of({**(grid or {}), **axes}), levels=levels)
-    return exact.solve(problem, cache=None if cache is None else Path(cache), cache_gb=cache_gb)
+    root = None if cache is None else Path(cache)
+    exact.require_room(problem, root, cache_gb)
+    return exact.solve(problem, root and root / f"states-{problem.key}")
 
 
-def state_at(states: DenseStates, point: Mapping[str, float]) -> DenseStates:
-    """The ground state at `point`: taken from `states` if it is there, or else solved.
+def states_on(states: States, points: Grid) -> States:
+    """The ground states at `points`, which give every parameter of the model behind `states`.
 
-    If it is degenerate, it follows the nearest state of the grid.
+    They are taken from `states` if all are there, and are otherwise solved. Where they are
+    degenerate, they follow the nearest state of the grid.
     """
-    grid = states.grid
-    nearest = {name: grid.nearest(name, point[name]) for name in grid.axes}
-    closest = states.at(**{name: grid.axes[name].flat[i] for name, (i, _) in nearest.items()})
-    if point.keys() == grid.axes.keys() and all(found for _, found in nearest.values()):
-        return closest
-    assert states.model is not None
-    problem = exact.Problem(states.model, Grid.of(point), beside=grid)
-    return exact.solve(problem, guide=closest.vectors().values)
+    grid, model = states.grid, states.model
+    assert model is not None
+    others = [name for name in points.axes if name not in grid.axes]
+    if all((points.axes[name] == model.parameters[name]).all() for name in others):
+        with suppress(InputError):
+            return states.at(**{name: points.axes[name] for name in grid.axes})
+    first = points.point(0)
+    nearest = {
+        name: values.flat[grid.nearest(name, first[name])[0]] for name, values in grid.axes.items()
+    }
+    return exact.solve(
+        exact.Problem(model, points, beside=grid), guide=states.at(**nearest).whole()[0]
+    )

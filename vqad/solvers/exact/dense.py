@@ -5,6 +5,9 @@ from scipy.linalg import get_lapack_funcs
 
 from vqad.support.machine import checkpoint
 
+BATCHED_DIM = 24
+"""Up to this size, one call for whole spectra beats a call for each matrix's lowest levels."""
+
 
 def lowest_levels(
     terms: np.ndarray, coefficients: np.ndarray, count: int
@@ -14,6 +17,9 @@ def lowest_levels(
     Levels that the matrix is too small to have are infinite.
     """
     dim = terms.shape[1]
+    if count <= dim <= BATCHED_DIM:
+        values, columns = np.linalg.eigh(np.tensordot(coefficients, terms, 1))
+        return values[:, :count], columns.swapaxes(1, 2)[:, :count].copy()
     present = min(count, dim)
     energies = np.full((len(coefficients), count), np.inf)
     vectors = np.zeros((len(coefficients), count, dim), terms.dtype)

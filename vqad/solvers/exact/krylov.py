@@ -8,10 +8,11 @@ from scipy import sparse
 
 from vqad.solvers.exact import lanczos, newton
 from vqad.solvers.exact.lanes import Layout, Terms
-from vqad.solvers.exact.spectra import MARGIN, RESIDUAL, Points, Spectrum, batches
+from vqad.solvers.exact.spectra import MARGIN, RESIDUAL, ROUND_OFF, Points, Spectrum, batches
 
 PROBE = MARGIN / 10
 """The residual of a run that only has to place a level."""
+CLOSE = 1e-3
 RESTARTS = 4
 
 
@@ -28,20 +29,18 @@ class KrylovSpectrum(Spectrum):
         return self._run(points, self.generic(len(points)), PROBE, vectors=False)[0]
 
     def ground(
-        self, points: Points, guesses: np.ndarray | None, pair_floor: np.ndarray
+        self, points: Points, guesses: np.ndarray | None, rough: np.ndarray, pair_floor: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        if guesses is None:
-            energy, vectors, residual = self._polish(points, self.generic(len(points)), RESIDUAL)
-        else:
-            energy, vectors, residual = self._refine(points, guesses)
+        starts = np.array(self.generic(len(points))) if guesses is None else guesses
+        energy, vectors, residual = self._refine(points, starts, rough)
         # A small residual does not show that a level is the lowest: a warm start cannot leave
         # a sector that nobody declared. A gap above it does, and E₀ + E₁ ≥ floor may give one.
         second = pair_floor - energy
-        doubt = np.flatnonzero(~(second > energy + MARGIN * points.unit))
+        doubt = np.flatnonzero(~points.resolved(energy, second))
         second[doubt] = self._above(points[doubt], vectors[doubt], PROBE)
         second[doubt] -= PROBE * points.unit[doubt]
         # What is left is the wrong level, or has a close neighbour that it may be mixed with.
-        redo = np.flatnonzero(~(second > energy + MARGIN * points.unit))
+        redo = np.flatnonzero(~points.resolved(energy, second))
         energy[redo], vectors[redo], residual[redo] = self._polish(
             points[redo], self.generic(len(redo), 2), RESIDUAL / 1000
         )
@@ -71,21 +70,23 @@ class KrylovSpectrum(Spectrum):
         return self._run(points, self.generic(len(points), 1), residual, vectors[:, None], False)[0]
 
     def _refine(
-        self, points: Points, guesses: np.ndarray
+        self, points: Points, guesses: np.ndarray, rough: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Converge good guesses by Newton's method, and by Lanczos where that falls short."""
-        lanes = 2 * self.layout.lanes  # in single precision, twice as many fill a cache line
+        """Lanczos brings rough guesses close, Newton's method converges them, and Lanczos
+        takes over again wherever that falls short."""
+        guesses[rough] = self._run(points[rough], guesses[rough], CLOSE)[1]
+        lanes = 2 * self.layout.lanes  # single precision needs more lanes to fill a cache line
         tolerance = _tolerance(points, RESIDUAL)
-        vectors = np.concatenate(
-            [
-                newton.refine(self.terms, points.coefficients[b], guesses[b], tolerance[b], lanes)
-                for b in batches(len(points), lanes)
-            ]
-        )
-        energy, residual = self.rayleigh(points, vectors)
+        parts = [
+            newton.refine(self.terms, points.coefficients[b], guesses[b], tolerance[b], lanes)
+            for b in batches(len(points), lanes)
+        ]
+        energy, vectors, residual = map(np.concatenate, zip(*parts, strict=True))
         short = np.flatnonzero(~(residual <= tolerance))
         starts = np.where(np.isfinite(residual[short, None]), vectors[short], guesses[short])
-        energy[short], vectors[short], residual[short] = self._polish(points[short], starts, RESIDUAL)
+        energy[short], vectors[short], residual[short] = self._polish(
+            points[short], starts, RESIDUAL
+        )
         return energy, vectors, residual
 
     def _polish(
@@ -132,4 +133,4 @@ class KrylovSpectrum(Spectrum):
 
 def _tolerance(points: Points, residual: float) -> np.ndarray:
     """`residual` in the points' units, or what round-off allows if that is more."""
-    return np.maximum(residual * points.unit, 2e-15 * points.norm)
+    return np.maximum(residual * points.unit, ROUND_OFF / 2 * points.norm)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from vqad.solvers.exact.lanes import Terms, dot, in_lanes, times
-from vqad.support.machine import checkpoint
+from vqad.support.machine import ONE_CORE, checkpoint
 
 MAX_STEPS = 20_000
 CHUNK = 64
@@ -41,7 +41,7 @@ def lowest(
 
     with jax.enable_x64():
         raised = None if lifted is None else jax.device_put(terms.padded(lifted, lanes))
-        operator = terms.arrays, in_lanes(coefficients, lanes), raised, in_lanes(lift, lanes)
+        operator = terms.double, in_lanes(coefficients, lanes), raised, in_lanes(lift, lanes)
         energies, weights = _converge(operator, initial(), tolerance, lanes)
         if not vectors:
             return energies, None
@@ -96,7 +96,7 @@ def _run(operator: Any, state: Any, weights: np.ndarray) -> Any:
     return _advance(operator, state, padded, len(weights))
 
 
-@jax.jit(donate_argnums=1)
+@jax.jit(donate_argnums=1, compiler_options=ONE_CORE)
 def _advance(operator: Any, state: Any, weights: jax.Array, steps: int) -> Any:
     """Take `steps` steps, adding up the Lanczos vectors with `weights`. Also returns α and β."""
     terms, coefficients, lifted, lift = operator

@@ -3,46 +3,75 @@
 Points lie on the last axis, in lanes, so one sparse row serves them all.
 """
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
-UNROLLED = 48
+Matrices = Sequence[sparse.csr_array]
 
 
 class Layout(NamedTuple):
-    """The padded shape that sectors of similar size share, so that they compile once."""
+    """The padded shape that sectors of similar size share, so that they compile once.
+
+    The terms of a group share their column indices, `widths` of them in each row.
+    """
 
     rows: int
-    widths: tuple[int, ...]
+    groups: list[list[int]]
+    widths: list[int]
     lanes: int
 
+    @classmethod
+    def common(cls, sectors: Sequence[Matrices], groups: Iterable[list[int]], lanes: int) -> Self:
+        groups = list(groups)
+        widths = [
+            max(1, *(int(np.diff(_pattern(matrices, group).indptr).max()) for matrices in sectors))
+            for group in groups
+        ]
+        return cls(max(matrices[0].shape[0] for matrices in sectors), groups, widths, lanes)
 
-def width(matrix: sparse.csr_array) -> int:
-    """The number of entries in the fullest row."""
-    return int(np.diff(matrix.indptr).max())
+
+def _pattern(matrices: Matrices, group: list[int]) -> sparse.csr_array:
+    return sum((abs(matrices[j]) for j in group[1:]), abs(matrices[group[0]]))
 
 
 class Terms:
-    """The terms as rows of fixed width, on JAX's default device."""
+    """The terms as rows of fixed width, on JAX's default device.
 
-    def __init__(self, matrices: Sequence[sparse.csr_array], layout: Layout) -> None:
+    `double` and `single` hold, for each group and each slot of a row, the columns and a dict
+    from term numbers to their values.
+    """
+
+    def __init__(self, matrices: Matrices, layout: Layout) -> None:
         self.dim, self.rows = matrices[0].shape[0], layout.rows
         self.dtype = np.result_type(*(matrix.dtype for matrix in matrices))
+        self.double: list[Any] = []
+        self.single: list[Any] = []
+        diagonals = np.zeros((self.rows, len(matrices)), np.float32)
+        diagonals[: self.dim] = np.stack([m.diagonal().real for m in matrices], axis=1)
         with jax.enable_x64():
-            self.arrays = list(map(self._fixed_width, matrices, layout.widths))
+            self.diagonals = jax.device_put(diagonals)
+            for group, width in zip(layout.groups, layout.widths, strict=True):
+                self._add(matrices, group, width)
 
-    def _fixed_width(self, matrix: sparse.csr_array, entries: int) -> Any:
-        row = np.repeat(np.arange(self.dim), np.diff(matrix.indptr))
-        slot = np.arange(matrix.nnz) - matrix.indptr[row]
-        columns = np.tile(np.arange(self.rows, dtype=np.uint32), (entries, 1))
-        values = np.zeros((entries, self.rows), self.dtype)
-        columns[slot, row], values[slot, row] = matrix.indices, matrix.data
-        return jax.device_put((columns, values))
+    def _add(self, matrices: Matrices, group: list[int], width: int) -> None:
+        pattern = _pattern(matrices, group)
+        row = np.repeat(np.arange(self.dim), np.diff(pattern.indptr))
+        slot = np.arange(pattern.nnz) - pattern.indptr[row]
+        columns = np.tile(np.arange(self.rows, dtype=np.int32), (width, 1))
+        columns[slot, row] = pattern.indices
+        values = {j: np.zeros((width, self.rows), self.dtype) for j in group}
+        for j in group if pattern.nnz else []:
+            values[j][slot, row] = matrices[j][row, pattern.indices]
+        slots = jax.device_put(list(columns))
+        single = np.complex64 if self.dtype.kind == "c" else np.float32
+        for arrays, kind in ((self.double, self.dtype), (self.single, single)):
+            numbers = [{j: values[j][k].astype(kind) for j in group} for k in range(width)]
+            arrays.append(list(zip(slots, jax.device_put(numbers), strict=True)))
 
     def padded(self, vectors: np.ndarray, lanes: int) -> np.ndarray:
         """(points, ..., dim) as (..., rows, lanes)."""
@@ -65,21 +94,15 @@ def in_lanes(values: np.ndarray, lanes: int) -> np.ndarray:
 
 def times(terms: Any, coefficients: jax.Array, vectors: jax.Array) -> jax.Array:
     """H × vectors, where each lane has its own coefficients."""
-    total = jnp.zeros_like(vectors)
-    for (columns, values), coefficient in zip(terms, coefficients, strict=True):
-        total += coefficient * _term_times(columns, values, vectors)
-    return total
 
-
-def _term_times(columns: jax.Array, values: jax.Array, vectors: jax.Array) -> jax.Array:
-    def add(k: Any, total: jax.Array) -> jax.Array:
-        return total + values[k][:, None] * vectors.at[columns[k]].get(mode="promise_in_bounds")
+    def rows(columns: jax.Array) -> jax.Array:
+        return vectors.at[columns].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
     total = jnp.zeros_like(vectors)
-    if len(columns) > UNROLLED:
-        return jax.lax.fori_loop(0, len(columns), add, total, unroll=16)
-    for k in range(len(columns)):
-        total = add(k, total)
+    for slots in terms:
+        read = [(rows(columns), values) for columns, values in slots]
+        for j in slots[0][1]:
+            total += coefficients[j][None] * sum(values[j][:, None] * part for part, values in read)
     return total
 
 

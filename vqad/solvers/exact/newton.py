@@ -11,7 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from vqad.solvers.exact.lanes import Terms, dot, in_lanes, times
-from vqad.support.machine import checkpoint
+from vqad.solvers.exact.spectra import RESIDUAL
+from vqad.support.machine import ONE_CORE, checkpoint
 
 ROUNDS = 5
 STEPS = 120
@@ -19,51 +20,60 @@ STEPS = 120
 
 def refine(
     terms: Terms, coefficients: np.ndarray, guesses: np.ndarray, tolerance: np.ndarray, lanes: int
-) -> np.ndarray:
-    """Unit vectors whose residuals should have fallen to `tolerance`; the caller checks."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Energies, unit vectors and residuals. The caller checks that those fell to `tolerance`."""
     checkpoint()
     with jax.enable_x64():
         padded = in_lanes(coefficients, lanes), terms.padded(guesses, lanes)
-        vectors = _refine(terms.arrays, *padded, in_lanes(tolerance, lanes))
-    return terms.unpadded(vectors, len(guesses))
+        energy, vectors, residual = _refine(
+            terms.double, terms.single, terms.diagonals, *padded, in_lanes(tolerance, lanes)
+        )
+    count = len(guesses)
+    return np.array(energy)[:count], terms.unpadded(vectors, count), np.array(residual)[:count]
 
 
 def _ratio(top: jax.Array, bottom: jax.Array, where: Any = True) -> jax.Array:
     return jnp.where(where & (bottom > 0), top / bottom, 0)
 
 
-@jax.jit
-def _refine(terms: Any, coefficients: jax.Array, guesses: jax.Array, tolerance: jax.Array) -> Any:
+@jax.jit(compiler_options=ONE_CORE)
+def _refine(
+    terms: Any,
+    coarse: Any,
+    diagonals: jax.Array,
+    coefficients: jax.Array,
+    guesses: jax.Array,
+    tolerance: jax.Array,
+) -> Any:
     single = jnp.complex64 if jnp.iscomplexobj(guesses) else jnp.float32
-    coarse = [(columns, values.astype(single)) for columns, values in terms]
-    rows = jnp.arange(len(guesses), dtype=jnp.uint32)
-    diagonals = jnp.stack([(v.real * (c == rows)).sum(axis=0) for c, v in terms], axis=1)
-    diagonal = diagonals @ coefficients
+    diagonal = diagonals @ coefficients.astype(jnp.float32)
 
     def improve(carry: Any) -> Any:
-        count, vectors, _ = carry
+        count, _, vectors, _ = carry
         image = times(terms, coefficients, vectors)
-        energy = _ratio(dot(vectors, image), dot(vectors, vectors))
+        length = dot(vectors, vectors)
+        energy = _ratio(dot(vectors, image), length)
         residual = energy * vectors - image
-        size = jnp.sqrt(dot(residual, residual))
+        size = jnp.sqrt(_ratio(dot(residual, residual), length))
+        active = (size > tolerance) & (count < ROUNDS)
         # A round squares the error at best, and gains no more digits than single precision has.
         needed = 0.7 * _ratio(tolerance, size)
-        reachable = jnp.clip(size * _ratio(1e-8, tolerance), 2e-5, 0.1)
+        reachable = jnp.clip(3 * size * _ratio(RESIDUAL, tolerance), 2e-5, 0.1)
         above = diagonal - energy
         correction = _conjugate_gradients(
             coarse,
             coefficients.astype(jnp.float32),
             energy.astype(jnp.float32),
-            _ratio(1.0, above + 0.02 * jnp.abs(energy)).astype(jnp.float32),
-            (residual * _ratio(1.0, size, size > tolerance)).astype(single),
+            _ratio(1.0, above + 0.1 * jnp.abs(energy)).astype(jnp.float32),
+            (residual * _ratio(1.0, size, active)).astype(single),
             jnp.maximum(needed, reachable).astype(jnp.float32),
         )
-        return count + 1, vectors + size * correction, ((size > tolerance) & (reachable > needed)).any()
+        return jnp.where(active.any(), count + 1, -1), energy, vectors + size * correction, size
 
-    def unfinished(carry: Any) -> Any:
-        return (carry[0] < ROUNDS) & carry[2]
-
-    return jax.lax.while_loop(unfinished, improve, (0, guesses, True))[1]
+    # The last round only measures, so what it returns belongs to the final vectors.
+    return jax.lax.while_loop(
+        lambda carry: carry[0] >= 0, improve, (0, tolerance, guesses, tolerance)
+    )[1:]
 
 
 def _conjugate_gradients(
@@ -81,9 +91,9 @@ def _conjugate_gradients(
         image = times(terms, coefficients, direction) - energy * direction
         length = _ratio(weight, dot(direction, image), active)
         solution, residual = solution + length * direction, residual - length * image
-        active = (length > 0) & (dot(residual, residual) > goal**2)
         scaled = scaling * residual
         new_weight = dot(residual, scaled)
+        active = (length > 0) & (new_weight > enough)
         direction = scaled + _ratio(new_weight, weight, active) * direction
         return count + 1, solution, residual, direction, new_weight, active
 
@@ -91,5 +101,6 @@ def _conjugate_gradients(
         return (carry[0] < STEPS) & carry[5].any()
 
     weight = dot(right, scaling * right)
+    enough = goal**2 * weight
     start = 0, jnp.zeros_like(right), right, scaling * right, weight, weight > 0
     return jax.lax.while_loop(unfinished, step, start)[1]

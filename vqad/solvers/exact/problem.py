@@ -11,14 +11,13 @@ import numpy as np
 from vqad.errors import ConvergenceError, InputError
 from vqad.models.grid import Grid, describe
 from vqad.models.model import Model
-from vqad.models.pauli import Pauli
 from vqad.solvers import symmetry
 from vqad.solvers.exact import sectors, tiles
 from vqad.solvers.exact.krylov import KrylovSpectrum
-from vqad.solvers.exact.lanes import Layout, width
+from vqad.solvers.exact.lanes import Layout
 from vqad.solvers.exact.spectra import RESIDUAL, DenseSpectrum, Points, Spectrum
 from vqad.support.files import fingerprint
-from vqad.support.machine import require_memory, threaded
+from vqad.support.machine import cores, require_memory, threaded
 
 MAX_SITES = 30
 MAX_LEVELS = 50
@@ -53,8 +52,7 @@ class Problem:
         if not isinstance(levels, int | np.integer) or not 1 <= levels <= min(MAX_LEVELS, self.dim):
             raise InputError(f"levels must be from 1 to {min(MAX_LEVELS, self.dim)}, not {levels}.")
         expansion = model.expand(grid, *[beside] * (beside is not None))
-        self.terms = expansion.terms
-        self.term_norms = np.array([term.norm_bound for term in self.terms])
+        self.term_norms = np.array([term.norm_bound for term in expansion.terms])
         coefficients = expansion.coefficients[: grid.size]
         norm = np.abs(coefficients) @ self.term_norms
         self.points = Points(coefficients, norm, np.where(norm > 0, norm.clip(max=1), 1))
@@ -64,7 +62,12 @@ class Problem:
                 f"{norm.max():.1e}, too large for a residual of {RESIDUAL:g} in double "
                 "precision. Use units in which they are near 1."
             )
-        self.symmetries = symmetry.find(self.terms, model.sites)
+        self.symmetries = symmetry.find(expansion.terms, model.sites, relabel=model.filling is None)
+        self.terms = self.symmetries.terms
+        # Terms that flip the same spins read the same entries of a vector.
+        self.groups: dict[frozenset[int], list[int]] = {}
+        for j, term in enumerate(self.terms):
+            self.groups.setdefault(symmetry.flipped(term, model.sites), []).append(j)
         if model.filling is not None and not self.symmetries.magnetisation:
             raise InputError("The model has a filling, but its terms do not conserve ΣZ.")
         self._size_up()
@@ -87,17 +90,19 @@ class Problem:
         number = 8 if found.real and momenta <= 2 else 16
         self.state_bytes = number * largest
         self.lanes = 8 if self.grid.size > 2 and largest < 2**21 else 1
-        self.batch = self.lanes * int(np.clip(2e7 // (self.state_bytes * self.lanes), 1, 4))
+        self.batch = self.lanes * int(np.clip(5e6 // (self.state_bytes * self.lanes), 1, 8)) * 2
         if largest <= DENSE_DIM:
             self.batch = TILE_POINTS
-        # Two tiles keep two cores busy even on a short line.
-        limit = min(TILE_POINTS, TILE_BYTES / self.state_bytes, max(16, 0.6 * self.grid.size))
-        self.tiles = tiles.cut(self.grid.numbers, int(max(limit, self.lanes)))
-        self.tile_bytes = self.state_bytes * (3 * self.tiles[0].size + (12 + 2 * self.levels) * self.batch)
-        entries = sum(
-            len({Pauli.of(word, range(sites)).x for word in term.weights}) for term in self.terms
+        # Every core gets a tile, even on a short line.
+        limit = min(
+            TILE_POINTS, TILE_BYTES / self.state_bytes, max(16, 1.2 * self.grid.size / cores())
         )
-        matrices = self.dim * entries * 24 / (2 if found.magnetisation else 1)
+        self.tiles = tiles.cut(self.grid.numbers, int(max(limit, self.lanes)))
+        self.tile_bytes = self.state_bytes * (
+            3 * self.tiles[0].size + (12 + 2 * self.levels) * self.batch
+        )
+        entries = sum((len(masks) + 1) * len(members) for masks, members in self.groups.items())
+        matrices = self.dim * entries * (3 * number + 4) / (2 if found.magnetisation else 1)
         require_memory(
             matrices + 2**sites * (count * (4 + number) + 60) + self.tile_bytes,
             f"Solving {sites} sites exactly",
@@ -106,6 +111,8 @@ class Problem:
 
     def capacity(self, dim: int) -> int:
         """How many solved states of a sector to keep as the span that guesses come from."""
+        if dim <= DENSE_DIM:
+            return int(12 + dim**0.5) if dim > 40 else 0
         return int(min(self.tiles[0].size - 1, 20 + dim**0.5, 160))
 
     @cached_property
@@ -113,7 +120,14 @@ class Problem:
         """Changes whenever the solution, or the way it is stored, may."""
         terms = [list(term.weights.items()) for term in self.terms]
         shape = self.model.sites, self.model.particles, self.grid.shape, int(self.levels)
-        return fingerprint(FORMAT, terms, shape, self.points.coefficients)
+        return fingerprint(
+            FORMAT,
+            self.symmetries.frame.letters,
+            terms,
+            shape,
+            [tile.shape for tile in self.tiles],
+            self.points.coefficients,
+        )
 
     @cached_property
     def sectors(self) -> list[sectors.Sector]:
@@ -147,8 +161,9 @@ class Problem:
             elif s not in spectra:
                 smallest = max(DENSE_DIM + 1, min(0.7 * dims[s], dims[s] - 1500))
                 group = [t for t, dim in enumerate(dims) if dim >= smallest and t not in spectra]
-                widths = np.max([list(map(width, matrices[t])) for t in group], axis=0)
-                layout = Layout(dims[s], tuple(widths.clip(1).tolist()), self.lanes)
+                layout = Layout.common(
+                    [matrices[t] for t in group], self.groups.values(), self.lanes
+                )
                 spectra |= {t: KrylovSpectrum(matrices[t], layout) for t in group}
         return [spectra[s] for s in range(len(dims))]
 

@@ -10,11 +10,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vqad.solvers.exact.krylov import PROBE, KrylovSpectrum
+from vqad.solvers.exact.krylov import PROBE
 from vqad.solvers.exact.problem import Problem
 from vqad.solvers.exact.spectra import MARGIN, TIE, batches
 from vqad.solvers.exact.subspace import Subspace
 from vqad.solvers.exact.tiles import Round, rounds
+
+FIRST_ROUND = 16
+ROUGH = 0.2
+"""A guess with a larger residual is too far off for Newton's method."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class Search:
 
     def run(self) -> tuple[Found, list[np.ndarray]]:
         """Solve the tile, and return the candidates with their vectors."""
-        for step in rounds(self.tile.shape, self.problem.lanes):
+        for step in rounds(self.tile.shape, FIRST_ROUND):
             self._bound(step)
             for members in self.problem.classes:
                 self._settle(np.flatnonzero(members), step.points)
@@ -102,7 +106,9 @@ class Search:
         likeliest = sectors[self.floor[block].argmin(axis=0)]
         bounded = np.isfinite(self.floor[block]).all(axis=0) | (len(sectors) == 1)
         for sector in sectors:
-            self._solve(sector, np.intersect1d(contending(sector), points[bounded & (likeliest == sector)]))
+            self._solve(
+                sector, np.intersect1d(contending(sector), points[bounded & (likeliest == sector)])
+            )
         for sector in sectors:
             self._probe(sector, contending(sector))
         for sector in sectors:
@@ -115,27 +121,34 @@ class Search:
         self.ceiling[sector, points] = energy
 
     def _solve(self, sector: int, wanted: np.ndarray) -> None:
+        if not wanted.size:
+            return
         spectrum = self.problem.spectra[sector]
-        warm = isinstance(spectrum, KrylovSpectrum) and self.problem.capacity(spectrum.dim) > 0
+        if sector not in self.subspaces:
+            self.subspaces[sector] = Subspace(
+                spectrum.matrices, self.problem.capacity(spectrum.dim)
+            )
+        subspace, mixes, badness = self.subspaces[sector], None, np.full(len(wanted), np.inf)
+        if subspace.size:
+            # Points take as long as the worst of their batch, so like goes with like.
+            mixes, badness = subspace.lowest(self.points.coefficients[wanted])
+            order = np.argsort(-badness)
+            wanted, mixes, badness = wanted[order], mixes[order], badness[order]
         for batch in batches(len(wanted), self.problem.batch):
             points = wanted[batch]
-            some, guesses = self.points[points], None
-            if subspace := self.subspaces.get(sector):
-                guesses = subspace.vectors(subspace.lowest(some.coefficients)[1])
             energy, vectors, residual, second = spectrum.ground(
-                some, guesses, self.pair_floor[sector, points]
+                self.points[points],
+                None if mixes is None else subspace.vectors(mixes[batch]),
+                badness[batch] > ROUGH * self.points.unit[points],
+                self.pair_floor[sector, points],
             )
             self.problem.accept(energy, residual, self.tile.ravel()[points])
             at = sector, points
             self.energy[at] = self.floor[at] = self.ceiling[at] = energy
             self.residual[at], self.gap[at] = residual, second - energy
             self.pair_floor[at] = energy + second
-            self.vectors.update({(sector, p): v.copy() for p, v in zip(points, vectors, strict=True)})
-            if warm:
-                if subspace is None:
-                    subspace = Subspace(spectrum.matrices, self.problem.capacity(spectrum.dim))
-                subspace.add(vectors)
-                self.subspaces[sector] = subspace
+            self.vectors |= {(sector, p): v.copy() for p, v in zip(points, vectors, strict=True)}
+            subspace.add(vectors)
 
     def _tied(self) -> np.ndarray:
         return self.energy <= self.energy.min(axis=0) + TIE * self.points.unit
@@ -152,7 +165,9 @@ class Search:
         levels = np.full((self.tile.size, count), np.inf)
         for sector in np.argsort(self.floor.mean(axis=1)):
             points = np.flatnonzero(self.floor[sector] < levels[:, -1])
-            more = self.problem.spectra[sector].levels(self.points[points], count, levels[points, -1])
+            more = self.problem.spectra[sector].levels(
+                self.points[points], count, levels[points, -1]
+            )
             self.problem.require(~np.isnan(more).any(axis=1), self.tile.ravel()[points])
             merged = np.hstack([levels[points], *[more] * self.problem.sectors[sector].copies])
             levels[points] = np.sort(merged, axis=1)[:, :count]

@@ -137,7 +137,7 @@ def build(symmetries: Symmetries, sites: int, particles: int | None) -> list[Sec
     """
     sectors = list(_by_magnetisation(symmetries, sites, particles))
     for name, flip in symmetries.flips.items():
-        sectors = [part for sector in sectors for part in _by_sign(sector, [flip.rows], name)]
+        sectors = [part for sector in sectors for part in _by_sign(sector, [_flip(*flip)], name)]
     mirrors = [_permutation([m - i for i in range(sites)]) for m in symmetries.mirrors]
     sectors = [p for sector in sectors for p in _by_momentum(sector, symmetries, sites, mirrors)]
     return [part for sector in sectors for part in _by_sign(sector, mirrors, "R")]
@@ -150,10 +150,10 @@ def parities(sectors: Sequence[Sector], symmetries: Symmetries) -> np.ndarray:
     parities, and everywhere if there is no such flip.
     """
     for name in ("Px", "Pz", "Py"):
-        if flip := symmetries.flips.get(name):
+        if name in symmetries.flips:
+            flip = _flip(*symmetries.flips[name])
             values = [
-                round(s.restricted(flip.rows)[1][0].real) if s.is_kept_by(flip.rows) else 0
-                for s in sectors
+                round(s.restricted(flip)[1][0].real) if s.is_kept_by(flip) else 0 for s in sectors
             ]
             if any(values):
                 return np.array(values)
@@ -167,13 +167,15 @@ def _by_magnetisation(
     if not symmetries.magnetisation:
         yield Sector((), states, np.ones(len(states)), states)
         return
-    paired = particles is None and "Px" in symmetries.flips
+    paired = particles is None and any(p.x == states[-1] for _, p in symmetries.flips.values())
+    axis = symmetries.frame.axis
     counts = range(sites // 2 + 1 if paired else sites + 1) if particles is None else [particles]
     for count in sorted(counts, key=lambda count: abs(sites - 2 * count)):
         inside = np.bitwise_count(states) == count
         index = (np.cumsum(inside, dtype=np.int32) - 1).clip(0)
         copies = 2 if paired and 2 * count != sites else 1
-        yield Sector((f"M={sites - 2 * count}",), index, 1.0 * inside, states[inside], copies)
+        label = f"M{axis.lower()}={symmetries.frame.letters[axis][1] * (sites - 2 * count)}"
+        yield Sector((label,), index, 1.0 * inside, states[inside], copies)
 
 
 def _by_sign(sector: Sector, candidates: Sequence[Rows], name: str) -> list[Sector]:
@@ -201,6 +203,10 @@ def _by_momentum(
     wanted = range(order // 2 + 1 if paired else order)
     parts = sector.split(rows, order, wanted, lambda q: f"k={Fraction(q, order)}")
     return [replace(p, copies=2 * p.copies) if paired and 2 * q % order else p for q, p in parts]
+
+
+def _flip(sign: float, string: Pauli) -> Rows:
+    return lambda states: (states ^ string.x, sign * string.rows(states)[1])
 
 
 def _permutation(targets: Sequence[int]) -> Rows:

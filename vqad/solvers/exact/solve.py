@@ -13,26 +13,21 @@ from vqad.states import DenseStates
 from vqad.support import progress
 from vqad.support.machine import threaded
 
-CACHE_GB = 32.0
-
 
 def solve(
-    problem: Problem,
-    *,
-    cache: Path | None = None,
-    cache_gb: float = CACHE_GB,
-    guide: np.ndarray | None = None,
+    problem: Problem, folder: Path | None = None, *, guide: np.ndarray | None = None
 ) -> DenseStates:
     """The ground state at every point.
 
     Args:
-        cache: a folder whose finished tiles are reused; by default a temporary one.
+        folder: one for this `problem.key`, whose finished tiles are reused; by default a temporary one.
         guide: a state vector that degenerate points follow if none on the grid is resolved.
     """
-    grid = problem.grid
-    store = Store(cache and cache / f"states-{problem.key}", problem.sectors)
-    store.require_room(problem.state_bytes * grid.size, cache_gb * 1e9)
-    problem.advance = progress.task("Ground states", grid.size)
+    grid, frame = problem.grid, problem.symmetries.frame
+    store = Store(folder, problem.sectors, frame)
+    guide = None if guide is None else frame.enter(guide)
+    if guide is None:  # an extra reference point needs no bar of its own
+        problem.advance = progress.task("Ground states", grid.size)
     names = [f"tile-{number}" for number in range(len(problem.tiles))]
     tiles = {name: store.finished(name) for name in names}
 
@@ -49,7 +44,9 @@ def solve(
         _ = problem.spectra, problem.classes  # built once, before the workers need them
     parts = list(threaded(work, range(len(names)), bytes_each=problem.tile_bytes))
     store.register(names, [part.sector for part in parts])
-    found = Found(*(np.concatenate(field) for field in zip(*(vars(p).values() for p in parts), strict=True)))
+    found = Found(
+        *(np.concatenate(field) for field in zip(*(vars(p).values() for p in parts), strict=True))
+    )
     chosen = ties.choose_sectors(problem, found, store, guide)
     data = _labelled(problem, found, chosen)
     keys = chosen.copy()

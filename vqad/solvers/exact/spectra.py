@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,6 +17,8 @@ TIE = 1e-9
 """Levels closer than this count as degenerate."""
 MARGIN = 1e-4
 """Levels further apart than this are told apart without extra care."""
+ROUND_OFF = 5e-15
+"""The least residual that can be counted on, as a share of ‖H‖."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,10 @@ class Points:
 
     def __getitem__(self, index: np.ndarray | slice) -> Self:
         return type(self)(self.coefficients[index], self.norm[index], self.unit[index])
+
+    def resolved(self, energy: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Where a floor on the second level shows `energy` to be the lowest, and alone."""
+        return second > energy + MARGIN * self.unit
 
 
 class Spectrum(ABC):
@@ -62,7 +69,7 @@ class Spectrum(ABC):
 
     @abstractmethod
     def ground(
-        self, points: Points, guesses: np.ndarray | None, pair_floor: np.ndarray
+        self, points: Points, guesses: np.ndarray | None, rough: np.ndarray, pair_floor: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """The lowest level, its vector, its residual, and a lower bound on the next level.
 
@@ -93,11 +100,32 @@ class DenseSpectrum(Spectrum):
         return lowest_levels(self.terms, points.coefficients, 1)[0][:, 0]
 
     def ground(
-        self, points: Points, guesses: np.ndarray | None, pair_floor: np.ndarray
+        self, points: Points, guesses: np.ndarray | None, rough: np.ndarray, pair_floor: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        energies, vectors = lowest_levels(self.terms, points.coefficients, 2)
-        residual = self.rayleigh(points, vectors[:, 0])[1]
-        return energies[:, 0], vectors[:, 0], residual, energies[:, 1]
+        energy, residual, second = np.full((3, len(points)), np.nan)
+        vectors = np.empty((len(points), self.dim), self.dtype)
+        if guesses is not None:
+            vectors[:] = guesses
+            energy, residual = self._refine(points, vectors)
+            second = pair_floor - energy
+        redo = ~((residual <= RESIDUAL / 100 * points.unit) & points.resolved(energy, second))
+        levels, states = lowest_levels(self.terms, points.coefficients[redo], 2)
+        (energy[redo], second[redo]), vectors[redo] = levels.T, states[:, 0]
+        residual[redo] = self.rayleigh(points[redo], vectors[redo])[1]
+        return energy, vectors, residual, second
+
+    def _refine(self, points: Points, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Rayleigh quotient iteration in place: one step cubes the error of a good guess."""
+        energy, residual = self.rayleigh(points, vectors)
+        diagonal = np.arange(self.dim)
+        for batch in batches(len(points), 1 + 2**17 // self.dim**2):
+            matrices = np.tensordot(points.coefficients[batch], self.terms, 1)
+            shift = energy[batch] - ROUND_OFF * (points.norm + points.unit)[batch]
+            matrices[:, diagonal, diagonal] -= shift[:, None]
+            with suppress(np.linalg.LinAlgError):
+                solved = np.linalg.solve(matrices, vectors[batch, :, None])[..., 0]
+                vectors[batch] = solved / np.linalg.norm(solved, axis=1, keepdims=True)
+        return self.rayleigh(points, vectors)
 
     def levels(self, points: Points, count: int, ceiling: np.ndarray) -> np.ndarray:
         return lowest_levels(self.terms, points.coefficients, count)[0]

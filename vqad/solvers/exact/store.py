@@ -10,34 +10,40 @@ from pathlib import Path
 import numpy as np
 
 from vqad.errors import InputError, VqadError
-from vqad.solvers.exact.sectors import Sector
+from vqad.solvers.exact.problem import Problem
 from vqad.solvers.exact.search import Found
+from vqad.solvers.exact.sectors import Sector
+from vqad.solvers.frames import Frame
 from vqad.support.files import atomic
+
+CACHE_GB = 32.0
+
+
+def require_room(problem: Problem, cache: Path | None, cache_gb: float) -> None:
+    """Refuse a grid whose states would pass the cap or fill the disk."""
+    place = Path(tempfile.gettempdir()) if cache is None else cache.absolute()
+    kept = sum(path.stat().st_size for path in cache.glob("states-*/*")) if cache else 0
+    free = (shutil.disk_usage(next(filter(Path.exists, [place, *place.parents]))).free + kept) / 1e9
+    if (needed := problem.state_bytes * problem.grid.size / 1e9) > min(cache_gb, free):
+        limit = f"cache_gb is {cache_gb:g}" if cache_gb < free else f"only {free:.1f} GB is free"
+        raise InputError(
+            f"The states need about {needed:.3g} GB of disk in {place}, but {limit}. "
+            "Coarsen the grid, or allow more room."
+        )
 
 
 class Store:
     """Numbered files of vectors in sector coordinates. Rows are numbered through all files."""
 
-    def __init__(self, folder: Path | None, sectors: Sequence[Sector]) -> None:
+    def __init__(self, folder: Path | None, sectors: Sequence[Sector], frame: Frame) -> None:
         if folder is None:
             folder = Path(tempfile.mkdtemp(prefix="vqad-"))
             weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         folder.mkdir(parents=True, exist_ok=True)
-        self.folder, self.sectors = folder, sectors
+        self.folder, self.sectors, self.frame = folder, sectors, frame
         self.files: list[str] = []
         self.starts = [0]
         self.sector = np.empty(0, int)
-
-    def require_room(self, needed: float, cap: float) -> None:
-        """Refuse states that would pass the cap or fill the disk."""
-        kept = sum(path.stat().st_size for path in self.folder.iterdir())
-        free = shutil.disk_usage(self.folder).free + kept
-        if needed > min(cap, free):
-            limit = f"cache_gb allows {cap / 1e9:g}" if cap < free else f"{free / 1e9:.1f} are free"
-            raise InputError(
-                f"The states need about {needed / 1e9:.3g} GB of disk in {self.folder.parent}, "
-                f"but {limit}. Coarsen the grid, or make more room."
-            )
 
     def write(self, name: str, vectors: Sequence[np.ndarray], found: Found | None = None) -> None:
         dtype = np.result_type(*{vector.dtype for vector in vectors})
@@ -71,7 +77,11 @@ class Store:
         return np.arange(first, self.starts[-1])
 
     def load(self, rows: np.ndarray) -> np.ndarray:
-        """These rows as full state vectors, each with its largest amplitude made positive."""
+        """These rows as full state vectors. Their overall phases are arbitrary."""
+        return self.frame.leave(self.in_frame(rows))
+
+    def in_frame(self, rows: np.ndarray) -> np.ndarray:
+        """The same in the solver's frame."""
         file = np.searchsorted(self.starts, rows, side="right") - 1
         parts = []
         for f, s in set(zip(file.tolist(), self.sector[rows].tolist(), strict=True)):
@@ -80,9 +90,10 @@ class Store:
                 stored = self._open(self.files[f])
             except (OSError, ValueError) as error:
                 raise VqadError(f"The cache changed while in use ({error}). Solve again.") from None
-            vectors = np.real_if_close(stored[rows[chosen] - self.starts[f]], tol=1e-300)
-            largest = np.take_along_axis(vectors, np.abs(vectors).argmax(axis=1)[:, None], axis=1)
-            parts.append((chosen, self.sectors[s].lift(vectors * (np.abs(largest) / largest))))
+            vectors = stored[rows[chosen] - self.starts[f]]
+            parts.append(
+                (chosen, self.sectors[s].lift(vectors if vectors.imag.any() else vectors.real))
+            )
         if len(parts) == 1:
             return parts[0][1]
         dtype = np.result_type(*(part.dtype for _, part in parts))

@@ -48,11 +48,15 @@ def choose_sectors(
         border = np.flatnonzero(~settled[one] & settled[other])
         votes: dict[int, np.ndarray] = {}
         for inside, outside in zip(one[border], other[border], strict=True):
-            overlaps = store.load(candidates(inside)) @ store.load(chosen[[outside]])[0].conj()
+            overlaps = (
+                store.in_frame(candidates(inside)) @ store.in_frame(chosen[[outside]])[0].conj()
+            )
             votes[region[inside]] = votes.get(region[inside], 0) + np.abs(overlaps) ** 2
         if not votes:
             first = int(settled.argmin())
-            overlaps = np.ones(1) if guide is None else store.load(candidates(first)) @ guide.conj()
+            overlaps = (
+                np.ones(1) if guide is None else store.in_frame(candidates(first)) @ guide.conj()
+            )
             votes[region[first]] = np.abs(overlaps) ** 2
         for label, vote in votes.items():
             members = np.flatnonzero(region == label)
@@ -77,7 +81,7 @@ def choose_vectors(
             some, level = problem.points[points], found.energy[chosen[points]]
             options = [spectrum.generic(len(points))]
             if resolved.size:
-                options.insert(0, basis.project(store.load(chosen[nearest[batch]])))
+                options.insert(0, basis.project(store.in_frame(chosen[nearest[batch]])))
             elif guide is not None and np.linalg.norm(part := basis.project(guide)) > SIMILAR:
                 options.insert(0, np.tile(part, (len(points), 1)))
             vectors = np.empty((len(points), spectrum.dim), spectrum.dtype)

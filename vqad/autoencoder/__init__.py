@@ -1,0 +1,1 @@
+"""Encoders as PennyLane circuits: their training, their exact scan and their controls."""

@@ -1,0 +1,143 @@
+"""Families of encoders, each written once as a PennyLane quantum function."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pennylane as qml
+
+from vqad.autoencoder.circuit import Circuit, Gate, checked_trash, standard_gates
+from vqad.errors import InputError, unknown
+
+MAX_LAYERS = 100
+
+
+def hardware_efficient(params: Any, wires: Sequence[int]) -> None:
+    """Ry and Rz on every qubit, with a CZ chain between blocks; shape (layers + 1, wires, 2)."""
+    for layer, block in enumerate(params):
+        if layer:
+            for pair in pairwise(wires):
+                qml.CZ(pair)
+        for wire, (y, z) in zip(wires, block, strict=True):
+            qml.RY(y, wire)
+            qml.RZ(z, wire)
+
+
+def trash_star(params: Any, wires: Sequence[int], trash: Sequence[int]) -> None:
+    """The circuit of Kottmann et al. (2021); shape (layers × wires + trash,)."""
+    angles, others = iter(params), [wire for wire in wires if wire not in trash]
+    for layer in range((len(params) - len(trash)) // len(wires)):
+        for wire in wires:
+            qml.RY(next(angles), wire)
+        for pair in pairwise(trash):
+            qml.CZ(pair)
+        for i, wire in enumerate(others):
+            qml.CZ((wire, trash[(layer + i) % len(trash)]))
+    for wire in trash:
+        qml.RY(next(angles), wire)
+
+
+class Ansatz:
+    """A quantum function `function(params, wires)`, with the circuit that its tape gives.
+
+    Args:
+        ansatz: a built-in name, or a function, which also needs the `shape` of its parameters.
+        trash: the trash qubits, or how many to take from the chain's ends. The default is 2.
+        layers: by default 4 for "hardware-efficient", and one a trash qubit for "trash-star".
+    """
+
+    def __init__(
+        self,
+        ansatz: str | Callable[..., Any],
+        sites: int,
+        *,
+        trash: int | Sequence[int] | None = None,
+        layers: int | None = None,
+        shape: int | Sequence[int] | None = None,
+    ) -> None:
+        qubits = checked_trash(min(2, sites - 1) if trash is None else trash, sites)
+        self.name = ansatz if isinstance(ansatz, str) else getattr(ansatz, "__name__", "custom")
+        self.sites, self.layers = sites, layers
+        if callable(ansatz) != (shape is not None) or (callable(ansatz) and layers is not None):
+            raise InputError("A built-in ansatz takes `layers`; your own function needs `shape`.")
+        if layers is not None and layers not in range(MAX_LAYERS + 1):
+            raise InputError(f"layers must be a whole number up to {MAX_LAYERS}, not {layers}.")
+        self.function: Callable[..., Any]
+        if callable(ansatz):
+            self.function, self.shape = ansatz, tuple(np.ravel(np.asarray(shape)).tolist())
+        elif ansatz == "hardware-efficient":
+            self.layers = 4 if layers is None else layers
+            self.function, self.shape = hardware_efficient, (self.layers + 1, sites, 2)
+        elif ansatz == "trash-star":
+            self.layers = len(qubits) if layers is None else layers
+            self.function = partial(trash_star, trash=qubits)
+            self.shape = (self.layers * sites + len(qubits),)
+        else:
+            raise unknown("ansatz", ansatz, ["hardware-efficient", "trash-star"])
+        self.size = math.prod(self.shape)
+        self._derive(qubits)
+
+    def apply(self, params: Any) -> None:
+        """Queue the ansatz with these flat parameters."""
+        self.function(params.reshape(self.shape), wires=list(range(self.sites)))
+
+    def _derive(self, trash: tuple[int, ...]) -> None:
+        """Compare the tape at two random points, to see which angles are fixed and how the
+        others depend on the parameters."""
+        draws = np.random.default_rng(0).uniform(-np.pi, np.pi, (2, self.size))
+        one, other = (standard_gates(partial(self.apply, draw)) for draw in draws)
+        self._layout = [gate[:2] for gate in one]
+        self._check_layout(other)
+        if stray := {w for gate in one for w in gate.wires} - set(range(self.sites)):
+            raise InputError(f"The ansatz acts on wire {stray.pop()!r}, outside the chain.")
+        if any(np.ndim(gate.fixed) for gate in one):
+            raise InputError("The ansatz gives a gate several angles at once. Check `shape`.")
+        gates = tuple(
+            Gate(a.name, tuple(map(int, a.wires)), float(a.fixed) if same else None)  # type: ignore[arg-type]
+            for a, b in zip(one, other, strict=True)
+            for same in [a.fixed is not None and a.fixed == b.fixed]
+        )
+        self.circuit = Circuit(self.sites, trash, gates)
+        if not self.circuit.size:
+            raise InputError("No gate of the ansatz depends on its parameters.")
+        source = {pair: index for index, pair in enumerate(zip(*draws.tolist(), strict=True))}
+        pairs = zip(map(float, self._free(one)), map(float, self._free(other)), strict=True)
+        picked = [source.get(pair) for pair in pairs]
+        self._picked = None if None in picked else np.array(picked)
+
+    def _check_layout(self, gates: list[Gate]) -> None:
+        if [gate[:2] for gate in gates] != self._layout:
+            raise InputError("The ansatz must apply the same gates whatever its parameters are.")
+
+    def _free(self, gates: list[Gate]) -> list[Any]:
+        return [g.fixed for g, own in zip(gates, self.circuit.gates, strict=True) if own.is_free]
+
+    def _angles(self, params: Any) -> list[Any]:
+        gates = standard_gates(partial(self.apply, params))
+        self._check_layout(gates)
+        return self._free(gates)
+
+    def angles(self, params: np.ndarray) -> np.ndarray:
+        """The circuit's free angles (starts, angles) for parameters (starts, size)."""
+        if self._picked is not None:
+            return params[:, self._picked]
+        return np.array([self._angles(row) for row in params], float)
+
+    def traced_angles(self, params: jax.Array) -> jax.Array:
+        """The same under JAX, with the starts on the last axis."""
+        if self._picked is not None:
+            return params[self._picked]
+        try:
+            return jax.vmap(lambda row: jnp.stack(self._angles(row)), 1, 1)(params)
+        except jax.errors.JAXTypeError:
+            raise InputError(
+                "JAX cannot differentiate the ansatz. Compute its angles with qml.math or "
+                "jax.numpy, not with numpy or math."
+            ) from None

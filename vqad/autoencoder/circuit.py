@@ -1,0 +1,102 @@
+"""A circuit as a list of standard gates, read from a PennyLane tape."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pennylane as qml
+
+from vqad.errors import InputError
+
+ROTATIONS = {"RX": "X", "RY": "Y", "RZ": "Z", "IsingXX": "XX", "IsingYY": "YY", "IsingZZ": "ZZ"}
+"""exp(−iθP/2), by the Pauli string P."""
+CONTROLLED = {"CNOT": "X", "CZ": "Z"}
+"""By the Pauli matrix on the second wire."""
+
+
+class Gate(NamedTuple):
+    """A gate. A rotation has a `fixed` angle, or takes the next of the circuit's free angles."""
+
+    name: str
+    wires: tuple[int, ...]
+    fixed: float | None = None
+
+    @property
+    def is_free(self) -> bool:
+        return self.name in ROTATIONS and self.fixed is None
+
+
+@dataclass(frozen=True)
+class Circuit:
+    """Gates on wires 0 … sites − 1, and the trash qubits that they should leave in |0⟩."""
+
+    sites: int
+    trash: tuple[int, ...]
+    gates: tuple[Gate, ...]
+
+    @property
+    def size(self) -> int:
+        """The number of free angles."""
+        return sum(gate.is_free for gate in self.gates)
+
+    def bound(self, angles: Iterable[Any]) -> list[Gate]:
+        """The gates with every angle filled in."""
+        remaining = iter(angles)
+        return [g._replace(fixed=next(remaining)) if g.is_free else g for g in self.gates]
+
+    def apply(self, angles: Iterable[Any]) -> None:
+        """Queue the gates, as any PennyLane quantum function does."""
+        for name, wires, angle in self.bound(angles):
+            getattr(qml, name)(*[angle] * (name in ROTATIONS), wires=wires)
+
+
+def standard_gates(
+    function: Callable[[], Any], names: Iterable[str] = (*ROTATIONS, *CONTROLLED)
+) -> list[Gate]:
+    """What a quantum function queues, decomposed into the named gates up to a global phase."""
+    names = set(names)
+
+    def expand(operations: Sequence[Any]) -> Iterable[Gate]:
+        for op in operations:
+            if op.name in names:
+                yield Gate(op.name, tuple(op.wires), *op.parameters)
+            elif op.name in ("GlobalPhase", "Identity", "Barrier"):
+                continue
+            elif op.has_decomposition and not isinstance(op, qml.operation.StatePrepBase):
+                yield from expand(op.decomposition())
+            else:
+                raise InputError(
+                    f"The ansatz holds {op.name}, which is not a unitary gate that PennyLane "
+                    "can decompose into rotations and CNOTs."
+                )
+
+    tape = qml.tape.make_qscript(function)()
+    with qml.QueuingManager.stop_recording():
+        return list(expand(tape.operations))
+
+
+def checked_trash(trash: int | Sequence[int], sites: int) -> tuple[int, ...]:
+    """The trash qubits: those listed, or that many from the chain's two ends.
+
+    >>> checked_trash(3, sites=8)
+    (0, 6, 7)
+    """
+    if np.asarray(trash, object).ndim > 1 or not all(
+        isinstance(q, int | np.integer) and q is not True for q in np.asarray(trash, object).flat
+    ):
+        raise InputError(f"trash must be a count or a list of qubits, not {trash!r}.")
+    if not isinstance(trash, Iterable):
+        if trash not in range(1, sites):
+            raise InputError(f"{sites} sites allow 1 to {sites - 1} trash qubits, not {trash}.")
+        return (*range(trash // 2), *range(sites - (trash + 1) // 2, sites))
+    for qubit in trash:
+        if qubit not in range(sites):
+            raise InputError(
+                f"Trash qubit {qubit} is out of range: {sites} sites are qubits 0 to {sites - 1}."
+            )
+    if not 0 < len(set(trash)) == len(trash) < sites:
+        raise InputError(f"trash must list 1 to {sites - 1} different qubits, not {list(trash)}.")
+    return tuple(map(int, trash))

@@ -1,0 +1,134 @@
+"""A frozen encoder, with the other starts of its training."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pennylane as qml
+
+from vqad.autoencoder import formats, reference
+from vqad.autoencoder.circuit import Circuit
+from vqad.errors import InputError
+from vqad.shots.intervals import wilson
+from vqad.support.files import write_text
+
+SUCCESS = 0.01
+"""A start succeeds if its final 1 − p₀ on the training states is below this."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Encoder:
+    """A trained circuit that needs nothing else to run.
+
+    Starts are sorted by their final 1 − p₀, and the first is the encoder itself.
+
+    Attributes:
+        angles: the circuit's free angles, shape (starts, angles).
+        global_cost: each start's final 1 − p₀, averaged over the training states.
+        history: each start's training cost before each step, shape (starts, steps).
+        origin: the model, states and settings that it was trained with.
+    """
+
+    circuit: Circuit
+    angles: np.ndarray
+    global_cost: np.ndarray
+    history: np.ndarray
+    origin: formats.Origin = field(default_factory=formats.Origin)
+
+    def __repr__(self) -> str:
+        low, high = self.success_interval
+        return (
+            f"<{'Encoder' if self.trained else 'UNTRAINED encoder'} of {self.sites} qubits, trash "
+            f"{list(self.trash)}: 1 - p0 = {self.global_cost[0]:.1e}; {self.successes} of "
+            f"{self.starts} starts succeeded (68% interval {low:.2f} to {high:.2f})>"
+        )
+
+    @property
+    def sites(self) -> int:
+        return self.circuit.sites
+
+    @property
+    def trash(self) -> tuple[int, ...]:
+        return self.circuit.trash
+
+    @property
+    def starts(self) -> int:
+        return len(self.global_cost)
+
+    @property
+    def successes(self) -> int:
+        return int((self.global_cost < SUCCESS).sum())
+
+    @property
+    def trained(self) -> bool:
+        return self.successes > 0
+
+    @property
+    def success_interval(self) -> tuple[float, float]:
+        """The 68% Wilson interval of the success rate."""
+        return wilson(self.successes, self.starts)
+
+    def advice(self) -> str:
+        """Why an untrained encoder is so, and what to change."""
+        best = self.history[0]
+        settling = len(best) < 100 or best[-len(best) // 10 :].mean() < 0.8 * best[len(best) // 2]
+        mends = [
+            *["raise steps (the cost was still falling)"] * bool(settling),
+            "add layers",
+            *["use fewer trash qubits"] * (len(self.trash) > 1),
+            "pick a reference deeper inside a phase",
+        ]
+        return (
+            f"None of {self.starts} starts reached 1 - p0 < {SUCCESS} (the best reached "
+            f"{self.global_cost[0]:.3g}), so this map is untrained and its low scores do not "
+            f"mark a phase. To mend it, {', '.join(mends[:-1])} or {mends[-1]}."
+        )
+
+    def check_sites(self, sites: int) -> None:
+        if sites != self.sites:
+            raise InputError(
+                f"The encoder is for {self.sites} sites, but the states have {sites}. "
+                f"Train one on {sites} sites, or solve the model on {self.sites}."
+            )
+
+    def encode(self) -> None:
+        """Queue the encoder on wires 0 … sites − 1, inside any QNode."""
+        self.circuit.apply(self.angles[0].tolist())
+
+    def decode(self) -> None:
+        """Queue the decoder, the encoder's inverse."""
+        qml.adjoint(self.encode, lazy=False)()
+
+    def qnode(self, device: Any = "default.qubit", **options: Any) -> qml.QNode:
+        """A QNode from an input to the probabilities of the trash bitstrings.
+
+        The input is a state vector, a batch of them, or a quantum function that prepares one.
+        """
+        return reference.qnode(self.encode, self.circuit, device, **options)
+
+    def draw(self) -> str:
+        """The circuit as text."""
+        tape = qml.tape.make_qscript(lambda: (self.encode(), qml.probs(self.trash))[1])()  # type: ignore[func-returns-value]
+        return str(qml.drawer.tape_text(tape, range(self.sites), show_all_wires=True, decimals=2))
+
+    def to_json(self) -> str:
+        """The text that `save` writes and `load_encoder` reads."""
+        return formats.dumps(**vars(self))
+
+    def to_qasm(self) -> str:
+        """OpenQASM 3. Site i is `q[i]`, and `trash[j]` reads the j-th trash qubit."""
+        return formats.qasm(self.circuit, self.angles[0])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the encoder as JSON, or as OpenQASM 3 if the path ends in .qasm."""
+        path = Path(path)
+        write_text(path, self.to_qasm() if path.suffix == ".qasm" else self.to_json())
+
+
+def load_encoder(path: str | os.PathLike[str]) -> Encoder:
+    """Read an encoder that `Encoder.save` wrote as JSON."""
+    return Encoder(*formats.read(Path(path)))

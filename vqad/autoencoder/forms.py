@@ -1,0 +1,202 @@
+"""Two ways to get the probability that a cone's measured strings all read +1, with its gradient.
+
+The Pauli form carries the projector back through the cone as real coefficients of the strings
+that it reaches. The state form carries a purification of the cone's state forward. Neither
+grows with the chain beyond the cone.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy.linalg import hadamard
+
+from vqad.autoencoder import sweep
+from vqad.autoencoder.cone import Cone, Rotation
+from vqad.autoencoder.sweep import Gates
+from vqad.models.pauli import Pauli
+from vqad.states.tensors import density
+
+PAULI_SITES = 10
+GROWTH = 5
+"""Gates share a stage, and one compiled loop, while the strings multiply by less than this."""
+FIRST_STAGE = 200
+
+
+class Pullback(NamedTuple):
+    """A projector's coefficients, and the stages of gates that carry it back.
+
+    A stage's tables are (partner, sign), each of shape (gates, strings reached by its end).
+    """
+
+    projector: Any
+    stages: list[Gates]
+
+    def forward(self, angles: jax.Array) -> jax.Array:
+        vector = jnp.tile(self.projector[:, None], (1, angles.shape[1]))
+        for gates in self.stages:
+            vector = jnp.pad(vector, ((0, gates.tables[0].shape[1] - len(vector)), (0, 0)))
+            vector = sweep.forward(vector, gates, angles, _looked_up)
+        return vector
+
+    def gradient(self, angles: jax.Array, vector: jax.Array, cotangent: jax.Array) -> jax.Array:
+        total = jnp.zeros_like(angles)
+        for gates in reversed(self.stages):
+            rows = gates.tables[0].shape[1]
+            vector, cotangent, slopes = sweep.backward(
+                vector[:rows], cotangent[:rows], gates, angles, _looked_up
+            )
+            total += slopes
+        return total
+
+
+class PauliForm(NamedTuple):
+    """One pullback, or two on separate sites, such as the ends of a long chain.
+
+    `target` holds the expectation value of each string, or of each pair's product, with the
+    training sets on its last axis.
+    """
+
+    parts: list[Pullback]
+    target: Any
+
+    def evaluate(self, angles: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """The probability in each lane, and its gradient with respect to `angles`."""
+        vectors = [part.forward(angles) for part in self.parts]
+        cotangents = [self.target]
+        if len(vectors) == 2:
+            cotangents = [
+                (self.target * vectors[1][None]).sum(axis=1),
+                (self.target * vectors[0][:, None]).sum(axis=0),
+            ]
+        parts = zip(self.parts, vectors, cotangents, strict=True)
+        slopes = [part.gradient(angles, vector, cotangent) for part, vector, cotangent in parts]
+        return (vectors[0] * cotangents[0]).sum(axis=0), sum(slopes[1:], slopes[0])
+
+
+class StateForm(NamedTuple):
+    """Gates and measured strings as masks (flip, phase, sign) on real, then imaginary, parts.
+
+    `target` holds the purifications, shape (2 × 2^sites, rank, training sets).
+    """
+
+    gates: Gates
+    measured: Any
+    target: Any
+
+    def evaluate(self, angles: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """The probability in each lane, and its gradient with respect to `angles`."""
+
+        def project(vector: jax.Array, string: jax.Array) -> tuple[jax.Array, None]:
+            return (vector + sweep.crossed(vector, string, _masked)[0]) / 2, None
+
+        vector = sweep.forward(self.target, self.gates, angles, _masked)
+        kept = jax.lax.scan(project, vector, self.measured)[0]
+        slopes = sweep.backward(vector, 2 * kept, self.gates, angles, _masked)[2]
+        return (kept * vector).sum(axis=(0, 1)), slopes
+
+
+Form = PauliForm | StateForm
+
+
+def cheapest(cone: Cone, factors: list[np.ndarray]) -> Form:
+    """The form with less work, for training sets whose states on the cone have these factors."""
+    rank = max(factor.shape[1] for factor in factors)
+    work = len(cone.rotations) * 2 ** (len(cone.sites) + 1) * rank
+    return pauli_form(cone, factors, work) or state_form(cone, factors)
+
+
+def _looked_up(table: Any, rows: int) -> tuple[jax.Array, jax.Array]:
+    return table
+
+
+def _masked(table: jax.Array, rows: int) -> tuple[jax.Array, jax.Array]:
+    flip, phase, sign = table
+    row = jnp.arange(rows, dtype=jnp.uint32)
+    return row ^ flip, 1.0 - 2.0 * ((jax.lax.population_count(row & phase) + sign) & 1)
+
+
+def _gates(rotations: list[Rotation], factor: float, tables: Any) -> Gates:
+    slots = np.array([rotation.slot for rotation in rotations], np.int32)
+    return Gates(slots, factor * np.array([r.scale for r in rotations], float), tables)
+
+
+def state_form(cone: Cone, factors: list[np.ndarray]) -> StateForm:
+    top = 1 << len(cone.sites)
+
+    def masks(pauli: Pauli, prefactor: complex) -> tuple[int, int, int]:
+        unit = prefactor * pauli.rows(np.zeros(1, int))[1][0]
+        if unit.real:
+            return pauli.x, pauli.z, int(unit.real < 0)
+        return pauli.x | top, pauli.z | top, int(unit.imag > 0)
+
+    target = np.zeros((2 * top, max(factor.shape[1] for factor in factors), len(factors)))
+    for k, factor in enumerate(factors):
+        target[:, : factor.shape[1], k] = np.concatenate([factor.real, factor.imag])
+    tables = np.array([masks(r.pauli, -1j) for r in cone.rotations], np.uint32).reshape(-1, 3)
+    measured = np.array([masks(pauli, sign) for sign, pauli in cone.measured], np.uint32)
+    return StateForm(_gates(cone.rotations, 0.5, tables), measured, target)
+
+
+def pauli_form(cone: Cone, factors: list[np.ndarray], budget: float) -> PauliForm | None:
+    """None if the strings, summed over the gates, would outnumber `budget`."""
+    if len(cone.sites) > PAULI_SITES:
+        return None
+    parts, products = [], np.zeros((), int)
+    for part in halves if len(halves := cone.parts()) == 2 else [cone]:
+        if not (found := _pullback(part, budget)):
+            return None
+        parts.append(found[0])
+        products = np.bitwise_xor.outer(products, found[1])
+    if products.size > budget:
+        return None
+    return PauliForm(parts, np.stack([_traces(density(f))[products] for f in factors], axis=-1))
+
+
+def _pullback(cone: Cone, budget: float) -> tuple[Pullback, np.ndarray] | None:
+    """Also the strings that it reaches, in order, each numbered x·2^sites + z."""
+    width = len(cone.sites)
+    operator = np.eye(2**width)
+    for sign, pauli in cone.measured:
+        operator = (operator + sign * pauli.apply(operator)) / 2
+    coefficients = _traces(operator) / 2**width
+    strings = np.flatnonzero(np.abs(coefficients) > 1e-9)
+    projector = coefficients[strings]
+    position = np.full(4**width, -1)
+    position[strings] = np.arange(len(strings))
+    steps = []
+    for rotation in reversed(cone.rotations):
+        axis = rotation.pauli
+        partners = strings ^ (axis.x << width | axis.z)
+        moving = Pauli(*np.divmod(strings, 2**width)).anticommutes(axis)
+        new = partners[moving & (position[partners] < 0)]
+        position[new] = len(strings) + np.arange(len(new))
+        strings = np.concatenate([strings, new])
+        if (budget := budget - len(strings)) < 0:
+            return None
+        moving = np.concatenate([moving, np.ones(len(new), bool)])
+        sign, (x, z) = Pauli(*np.divmod(strings, 2**width)).turned_by(axis)
+        steps.append((rotation, np.where(moving, position[x << width | z], 0), -sign * moving))
+    return Pullback(projector, _staged(steps, len(strings))), strings
+
+
+def _staged(steps: list[tuple[Rotation, np.ndarray, np.ndarray]], rows: int) -> list[Gates]:
+    """Stages of `rows`, rows / GROWTH, … strings, so that early gates touch only a few."""
+    fewer = rows // GROWTH if rows > FIRST_STAGE else 0
+    early = [step for step in steps if len(step[1]) <= fewer]
+    late = steps[len(early) :]
+    partners, signs = np.zeros((len(late), rows), np.uint32), np.zeros((len(late), rows))
+    for k, (_, partner, sign) in enumerate(late):
+        partners[k, : len(partner)], signs[k, : len(sign)] = partner, sign
+    stage = _gates([step[0] for step in late], 1, (partners, signs))
+    return [*(_staged(early, fewer) if early else []), stage]
+
+
+def _traces(matrix: np.ndarray) -> np.ndarray:
+    """Tr(matrix × P) for every Pauli string P, numbered x·dim + z."""
+    index = np.arange(len(matrix))
+    phases = np.array([1, 1j, -1, -1j])[np.bitwise_count(index[:, None] & index) % 4]
+    return (phases * (matrix[index, index[:, None] ^ index] @ hadamard(len(index)))).real.ravel()

@@ -1,0 +1,140 @@
+"""What the trash qubits of frozen encoders read, exactly, on any states.
+
+`angles` always has shape (encoders, free angles).
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vqad.autoencoder.circuit import Circuit
+from vqad.autoencoder.cone import Cone, Rotation, light_cone
+from vqad.models.pauli import Pauli
+from vqad.states import States, Window
+from vqad.states.tensors import apply, density, restrict
+
+FUSED_SITES = 5
+OBSERVABLE_SITES = 9
+"""Up to this cone size, a score is one matrix product between observables and reduced states."""
+TABLE_BYTES = 300e6
+
+
+class Encoded:
+    """The cone of some qubits, fused into a few small unitaries for each encoder."""
+
+    def __init__(
+        self, circuit: Circuit, angles: np.ndarray, qubits: Sequence[int], letters: str = "Z"
+    ) -> None:
+        cone = light_cone(circuit, qubits, letters)
+        self.sites, self.qubits, self.count = cone.sites, qubits, len(angles)
+        angles = np.hstack([angles, np.ones((len(angles), 1))])
+        self.blocks = [
+            (sites, _unitaries(cone, sites, part, angles)) for sites, part in _fused(cone)
+        ]
+
+    def factor(self, encoder: int, factor: np.ndarray) -> np.ndarray:
+        """From a factor on the cone, the factor of the qubits' state after one encoder."""
+        windows = [Window(sites, unitaries[encoder]) for sites, unitaries in self.blocks]
+        return restrict(*apply(windows, factor, self.sites), self.qubits)
+
+    def probabilities(self, factor: np.ndarray) -> np.ndarray:
+        """Of the qubits' bitstrings, shape (points, encoders, bitstrings)."""
+        factor = factor.astype(complex)
+        images = (self.factor(encoder, factor) for encoder in range(self.count))
+        return np.stack([np.vecdot(image, image).real for image in images], axis=1)
+
+    def projectors(self) -> np.ndarray:
+        """For one qubit, the projector on its reading 1, carried back by each encoder; packed."""
+        dim = 2 ** len(self.sites)
+        identity = np.eye(dim, dtype=complex)[None]
+        rows = (self.factor(e, identity)[0, 1].reshape(-1, dim) for e in range(self.count))
+        return np.stack([_packed(row.conj().T @ row) for row in rows])
+
+
+def _fused(cone: Cone) -> list[tuple[list[int], list[Rotation]]]:
+    """Runs of rotations on a few sites each, moving a rotation only past those it commutes with."""
+    blocks, remaining = [], cone.rotations
+    while remaining:
+        taken, skipped, passed, support = [], [], set[Pauli](), 0
+        for rotation in remaining:
+            wider = support | rotation.pauli.support
+            if wider.bit_count() > FUSED_SITES or any(map(rotation.pauli.anticommutes, passed)):
+                skipped.append(rotation)
+                passed.add(rotation.pauli)
+            else:
+                taken.append(rotation)
+                support = wider
+        blocks.append(([site for site, _ in Pauli(support, 0).word(cone.sites)], taken))
+        remaining = skipped
+    return blocks
+
+
+def _unitaries(
+    cone: Cone, sites: list[int], rotations: list[Rotation], angles: np.ndarray
+) -> np.ndarray:
+    unitaries = np.tile(np.eye(2 ** len(sites), dtype=complex), (len(angles), 1, 1))
+    for pauli, slot, scale in rotations:
+        half = scale * angles[:, slot, None, None] / 2
+        turned = Pauli.of(pauli.word(cone.sites), sites).apply(unitaries)
+        unitaries = np.cos(half) * unitaries - 1j * np.sin(half) * turned
+    return unitaries
+
+
+def _packed(hermitian: np.ndarray) -> np.ndarray:
+    """Real vectors whose dot product is the trace of the matrices' product."""
+    real = hermitian.real + hermitian.imag if np.iscomplexobj(hermitian) else hermitian
+    return real.reshape(*hermitian.shape[:-2], -1)
+
+
+def probabilities(circuit: Circuit, angles: np.ndarray, states: States) -> np.ndarray:
+    """Of the trash bitstrings in binary order, shape (points, encoders, bitstrings)."""
+    encoded = Encoded(circuit, angles, circuit.trash)
+    return states.map(lambda points: encoded.probabilities(states.factors(points)(encoded.sites)))
+
+
+def scores(circuit: Circuit, angles: np.ndarray, states: States) -> np.ndarray:
+    """The anomaly score E[w]/k, shape (points, encoders)."""
+    widths = [len(light_cone(circuit, [qubit]).sites) for qubit in circuit.trash]
+    if max(widths) > OBSERVABLE_SITES:
+        return score_of(probabilities(circuit, angles, states))
+    limit = max(1, int(TABLE_BYTES / sum(8 * 4**width for width in widths)))
+    if len(angles) > limit:
+        parts = np.split(angles, range(limit, len(angles), limit))
+        return np.hstack([scores(circuit, part, states) for part in parts])
+    cones = [Encoded(circuit, angles, [qubit]) for qubit in circuit.trash]
+    tables = [cone.projectors().T for cone in cones]
+
+    def work(points: np.ndarray) -> np.ndarray:
+        factors = states.factors(points)
+        parts = zip(cones, tables, strict=True)
+        return np.mean([_packed(density(factors(cone.sites))) @ t for cone, t in parts], axis=0)
+
+    # A large table is worth reading once for many points.
+    size = max(1, min(24, int(5e7 // states.bytes_each))) if max(widths) > 6 else None
+    return states.map(work, size=size).clip(0, 1)
+
+
+def reconstruction_fidelity(circuit: Circuit, angles: np.ndarray, states: States) -> np.ndarray:
+    """⟨ψ|ρ′|ψ⟩, where ρ′ is ψ encoded, its trash reset to |0⟩, and decoded; for one encoder.
+
+    For a pure state it equals Σ_t |⟨t|ρ_trash|0⟩|².
+    """
+    encoded = Encoded(circuit, angles[None], circuit.trash, "XZ")
+
+    def work(points: np.ndarray) -> np.ndarray:
+        image = encoded.factor(0, states.factors(points)(encoded.sites).astype(complex))
+        return (np.abs(np.vecdot(image[:, :1], image)) ** 2).sum(axis=1)
+
+    return states.map(work)
+
+
+def weight_distribution(probabilities: np.ndarray) -> np.ndarray:
+    """P[w] for w = 0 … k trash qubits reading 1, from bitstrings on the last axis."""
+    ones = np.bitwise_count(np.arange(probabilities.shape[-1]))
+    return np.stack([probabilities[..., ones == w].sum(-1) for w in range(ones[-1] + 1)], axis=-1)
+
+
+def score_of(probabilities: np.ndarray) -> np.ndarray:
+    """E[w]/k, from bitstrings on the last axis."""
+    ones = np.bitwise_count(np.arange(probabilities.shape[-1]))
+    return probabilities @ (ones / ones[-1])

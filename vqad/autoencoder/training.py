@@ -1,0 +1,118 @@
+"""Adam from many random starts, on many training sets, in one compiled loop."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+
+from vqad.autoencoder.ansatz import Ansatz
+from vqad.autoencoder.objective import ConeObjective, DeviceObjective, Objective
+from vqad.autoencoder.reference import check_backend
+from vqad.errors import InputError, unknown
+from vqad.states import States
+from vqad.support import progress
+from vqad.support.machine import ONE_CORE, checkpoint, require_memory, threaded
+
+MAX_STARTS = 1000
+MAX_STEPS = 100_000
+LANES = 24
+LANE_BYTES = 4_000_000
+CHUNK = 25
+
+
+@dataclass(frozen=True)
+class Training:
+    """How to train. Parameters start uniform in [−π, π], the same for every training set."""
+
+    cost: str = "local"
+    starts: int = 12
+    steps: int = 300
+    step_size: float = 0.1
+    seed: int = 0
+    backend: str = "exact"
+
+    def __post_init__(self) -> None:
+        check_backend(self.backend)
+        if self.cost not in ("local", "global"):
+            raise unknown("cost", str(self.cost), ["local", "global"])
+        limits = {"starts": (1, MAX_STARTS), "steps": (1, MAX_STEPS), "seed": (0, 2**63 - 1)}
+        for name, (low, high) in limits.items():
+            value = getattr(self, name)
+            if not isinstance(value, int | np.integer) or not low <= value <= high:
+                raise InputError(
+                    f"{name} must be a whole number from {low} to {high:,}, not {value}."
+                )
+        if not 0 < self.step_size < math.inf:
+            raise InputError(f"step_size must be a positive number, not {self.step_size}.")
+
+
+class Trainer:
+    """One compiled training loop. Calling it again reuses the compilation."""
+
+    def __init__(self, ansatz: Ansatz, sets: Sequence[States], training: Training) -> None:
+        self.ansatz, self.sets, self.training = ansatz, len(sets), training
+        kind = ConeObjective if training.backend == "exact" else DeviceObjective
+        self.objective: Objective = kind(ansatz, sets, training.cost)
+        self.optimiser = optax.adam(training.step_size)
+        # Lanes are independent, so a CPU takes them in groups that fit its cache, one a core.
+        total, each = self.sets * training.starts, self.objective.bytes_each
+        limit = min(LANES, max(4, LANE_BYTES // each))
+        if jax.default_backend() != "cpu":
+            limit = max(1, 100 * LANE_BYTES // each)
+        self.lanes = math.ceil(total / math.ceil(total / limit))
+        require_memory(8 * each * self.lanes, "Training", "Use fewer layers or training states.")
+        self.compiled: Any = None
+
+    def _advance(self, params: jax.Array, state: Any, data: Any, steps: int) -> Any:
+        def step(k: jax.Array, carry: Any) -> Any:
+            params, state, costs = carry
+            cost, gradient = self.objective.evaluate(params, data)
+            updates, state = self.optimiser.update(gradient, state)
+            return optax.apply_updates(params, updates), state, costs.at[k].set(cost)
+
+        return jax.lax.fori_loop(0, steps, step, (params, state, np.zeros((CHUNK, self.lanes))))
+
+    def __call__(self) -> tuple[np.ndarray, np.ndarray]:
+        """Final parameters (sets, starts, size), and the cost before each step (…, steps)."""
+        starts, steps = self.training.starts, self.training.steps
+        total = self.sets * starts
+        rng = np.random.default_rng(self.training.seed)
+        initial = rng.uniform(-np.pi, np.pi, (starts, self.ansatz.size))
+        groups = np.resize(np.arange(total), (math.ceil(total / self.lanes), self.lanes))
+        advance = progress.task("Training", len(groups) * steps)
+
+        def inputs(lanes: np.ndarray) -> Any:
+            params = np.ascontiguousarray(initial[lanes % starts].T)
+            shapes = jax.eval_shape(self.optimiser.init, params)
+            state = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+            return params, state, jax.device_put(self.objective.data(lanes // starts))
+
+        def train(lanes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            history = []
+            with jax.enable_x64():
+                params, state, data = inputs(lanes)
+                for first in range(0, steps, CHUNK):
+                    checkpoint()
+                    count = min(CHUNK, steps - first)
+                    params, state, costs = self.compiled(params, state, data, count)
+                    history.append(np.asarray(costs)[:count])
+                    advance(count)
+            return np.asarray(params).T, np.concatenate(history).T
+
+        if self.compiled is None:
+            with jax.enable_x64():
+                self.compiled = (
+                    jax.jit(self._advance, compiler_options=ONE_CORE)
+                    .lower(*inputs(groups[0]), CHUNK)
+                    .compile()
+                )
+        results = threaded(train, groups, bytes_each=8 * self.objective.bytes_each * self.lanes)
+        params, history = (
+            np.concatenate(part)[:total].reshape(self.sets, starts, -1)
+            for part in zip(*results, strict=True)
+        )
+        return params, history

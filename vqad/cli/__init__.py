@@ -1,0 +1,5 @@
+"""The `vqad` command. It only calls the library, and imports that only when a command runs."""
+
+from vqad.cli.commands import main
+
+__all__ = ["main"]

@@ -1,0 +1,137 @@
+"""The commands and their options."""
+
+import io
+import json
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from vqad import __version__
+from vqad.errors import InputError, UntrainedWarning, VqadError
+
+app = typer.Typer(
+    help="Phase diagrams of quantum models by variational quantum anomaly detection.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Study = Annotated[str, typer.Argument(help="A run file, or the name of a built-in model.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The run folder.  [default: runs/out/<study name>]"),
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a setting, as in grid.hx=0.3."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"vqad {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(study: Study, out: Out = None, overrides: Set = None, as_json: Json = False) -> None:
+    """Solve, train, scan, and draw the anomaly maps with their controls."""
+    _run(study, out, overrides or [], as_json, solve_only=False)
+
+
+@app.command()
+def solve(study: Study, out: Out = None, overrides: Set = None, as_json: Json = False) -> None:
+    """Solve the ground states only. A later run reuses them."""
+    _run(study, out, overrides or [], as_json, solve_only=True)
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")],
+    as_json: Json = False,
+) -> None:
+    """Rebuild the figures of a run folder."""
+    with _reporting(as_json):
+        from vqad.study.run import redraw
+
+        paths = list(map(str, redraw(folder)))
+    print(json.dumps({"figures": paths}) if as_json else "\n".join(paths))
+
+
+@app.command()
+def models(as_json: Json = False) -> None:
+    """List the built-in models."""
+    from vqad.cli import terminal
+
+    listing = terminal.catalogue()
+    print(json.dumps({"models": listing}) if as_json else terminal.catalogue_text(listing))
+
+
+@app.command()
+def init(
+    model: Annotated[str, typer.Argument(help="The name of a built-in model.")],
+    as_json: Json = False,
+) -> None:
+    """Print a commented run file for a built-in model."""
+    with _reporting(as_json):
+        from vqad.study.template import template
+
+        text = template(model)
+    print(json.dumps({"run_file": text}) if as_json else text.rstrip())
+
+
+def _run(study: str, out: Path | None, overrides: list[str], as_json: bool, **options: Any) -> None:
+    with _reporting(as_json), warnings.catch_warnings(record=True) as caught:
+        from vqad.cli import terminal
+        from vqad.report.summary import summarise
+        from vqad.study.run import run
+        from vqad.study.runfile import parse_override
+
+        warnings.simplefilter("always", UntrainedWarning)
+        data = run(study, out, overrides=dict(map(parse_override, overrides)), **options)
+    notes = list(dict.fromkeys(str(warning.message) for warning in caught))
+    summary = summarise(data) | {
+        "out": str(Path(data.encoding["source"]).parent),
+        "warnings": notes,
+    }
+    print(json.dumps(summary) if as_json else terminal.summary_text(summary))
+    for note in notes:
+        print(f"Warning: {note}", file=sys.stderr)
+
+
+@contextmanager
+def _reporting(as_json: bool) -> Iterator[None]:
+    """Show progress, and turn a failure into one message: status 2 for bad input, else 1."""
+    from vqad.support.progress import show_progress
+
+    try:
+        with show_progress():
+            yield
+    except (VqadError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        if as_json:
+            print(json.dumps({"error": str(error)}))
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # run files are UTF-8 wherever they are piped
+    app(prog_name="vqad")

@@ -1,0 +1,1 @@
+"""Run files, run folders, and the stages that lead from one to the other."""

@@ -1,0 +1,95 @@
+"""A run folder: who may write to it, its cache, and the order in which results appear."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+import filelock
+import xarray as xr
+
+from vqad.autoencoder.encoder import Encoder
+from vqad.errors import InputError
+from vqad.report import figures
+from vqad.study import results
+from vqad.support.files import PARTIAL, write_text
+
+HEADER = "# Written by vqad: every setting of this run. Running this file gives the same numbers.\n"
+
+Value = TypeVar("Value")
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path, self.cache = path, path / "cache"
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Hold the folder for one command, unless that would overwrite someone else's files."""
+        settings = self.path / "study.toml"
+        if settings.exists():
+            foreign = [] if settings.read_bytes().startswith(HEADER[:17].encode()) else [settings]
+        else:
+            foreign = [self.path / name for name in ("results.nc", "encoders", "figures")]
+        if found := next(filter(Path.exists, foreign), None):
+            raise InputError(f"{found} was not written by vqad. Choose another folder with --out.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise InputError(f"Another vqad command is using {self.path}. Let it finish.") from None
+        try:
+            for folder in ("", "encoders/", "figures/", "cache/", "cache/*/"):
+                for leftover in self.path.glob(f"{folder}{PARTIAL}*"):
+                    leftover.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def stage(self, name: str, key: str) -> Path:
+        """Where the cache keeps a stage. What it kept under other keys is dropped."""
+        for old in self.cache.glob(f"{name}-*"):
+            if re.fullmatch(rf"{name}-(?!{key})[0-9a-f]{{16}}", old.name):
+                shutil.rmtree(old)
+        return self.cache / f"{name}-{key}"
+
+    def reused(
+        self,
+        name: str,
+        key: str,
+        compute: Callable[[], Value],
+        save: Callable[[Value, Path], None],
+        load: Callable[[Path], Value],
+    ) -> Value:
+        """A stage's result: from the cache if it is there and whole, or else computed."""
+        place = self.stage(name, key)
+        with suppress(InputError):
+            return load(place)
+        value = compute()
+        save(value, place)
+        return value
+
+    def dataset(self, name: str, key: str, compute: Callable[[], xr.Dataset]) -> xr.Dataset:
+        return self.reused(name, key, compute, results.save_results, results.load_results)
+
+    def holds(self, settings: str) -> bool:
+        """Whether the folder has whole results for exactly these settings."""
+        with suppress(InputError):
+            return bool(results.load_results(self.path).attrs["study"] == settings)
+        return False
+
+    def publish(self, data: xr.Dataset, encoders: Mapping[str, Encoder]) -> None:
+        """Replace the folder's results. At no moment do old ones stand beside new settings."""
+        staged = self.cache / "new"
+        results.save_results(data, staged)  # a full disk shows here, before anything is removed
+        for old in [self.path / "results.nc", *figures.files(self.path / "figures")]:
+            old.unlink(missing_ok=True)
+        write_text(self.path / "study.toml", HEADER + data.attrs["study"])
+        for name, encoder in encoders.items():
+            for suffix in ("json", "qasm"):
+                encoder.save(self.path / "encoders" / f"{name}.{suffix}")
+        (staged / "results.nc").replace(self.path / "results.nc")
+        staged.rmdir()

@@ -1,0 +1,145 @@
+"""The stages of a study, each reused while the settings it depends on are unchanged."""
+
+import json
+import os
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomli_w
+import xarray as xr
+
+from vqad.autoencoder.encoder import Encoder, load_encoder
+from vqad.errors import UntrainedWarning
+from vqad.models import Grid
+from vqad.report import figures
+from vqad.solvers import exact
+from vqad.states import DenseStates, observables
+from vqad.study.folder import Folder
+from vqad.study.results import load_results, versions
+from vqad.study.study import Study
+from vqad.support import progress
+from vqad.support.files import fingerprint
+from vqad.workflows.scan import by_reference, controls, own_points, scan
+from vqad.workflows.solve import states_on
+from vqad.workflows.train import fit
+
+Source = str | os.PathLike[str]
+
+
+def run(
+    study: Source,
+    out: Source | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    solve_only: bool = False,
+) -> xr.Dataset:
+    """Run a study into a run folder, and return what its results.nc holds.
+
+    Args:
+        study: a run file, or the name of a built-in model.
+        out: the run folder; by default runs/out/<study name>. `result.encoding["source"]`
+            is the path of its results.nc.
+        overrides: settings by dotted key, such as {"grid.hx": 0.3}.
+        solve_only: stop after the ground states, which a later run reuses.
+    """
+    plan = Study(Path(study), overrides or {})
+    folder = Folder(Path("runs", "out", plan.name) if out is None else Path(out))
+    exact.require_room(plan.problem, folder.cache, plan.cache_gb)
+    settings = tomli_w.dumps(plan.resolved())
+    with folder.claimed():
+        states = exact.solve(plan.problem, folder.stage("states", plan.problem.key))
+        data = states.data.assign_attrs(
+            study=settings, model=plan.model.name, sites=states.sites, boundary=plan.model.boundary
+        )
+        if solve_only:
+            if not folder.holds(settings):  # a finished run of the same study has more to lose
+                frozen = {n: e for n, e in plan.references.items() if isinstance(e, Encoder)}
+                folder.publish(data, frozen)
+            return load_results(folder.path)
+        key = fingerprint(plan.problem.key, versions(), plan.settings.grid, plan.model.periodic)
+        encoders = _encoders(plan, states, folder, key)
+        parts = [
+            folder.dataset(
+                "observables", fingerprint(key, plan.patterns), lambda: _observables(plan, states)
+            ),
+            folder.dataset(
+                "scan",
+                fingerprint(key, settings, [(name, e.to_json()) for name, e in encoders.items()]),
+                lambda: _scan(plan, states, encoders),
+            ),
+        ]
+        for part in parts:
+            data = data.assign(part.data_vars)
+        folder.publish(data, encoders)
+        data = load_results(folder.path)
+        figures.draw(data, folder.path / "figures")
+    for name, encoder in encoders.items():
+        if not encoder.trained:
+            warnings.warn(f"{name}: {encoder.advice()}", UntrainedWarning, stacklevel=2)
+    return data
+
+
+def redraw(out: Source) -> list[Path]:
+    """Rebuild a run folder's figures from its results.nc."""
+    data, folder = load_results(out), Folder(Path(out))
+    with folder.claimed():
+        return figures.draw(data, folder.path / "figures")
+
+
+def _encoders(plan: Study, states: DenseStates, folder: Folder, key: str) -> dict[str, Encoder]:
+    wanted = {name: at for name, at in plan.references.items() if isinstance(at, Grid)}
+    tables = plan.resolved()
+    names = ("seed", "model", "encoder", "training", "references")
+
+    def train() -> list[Encoder]:
+        sets = [states_on(states, points) for points in wanted.values()]
+        return fit(plan.ansatz, sets, plan.training) if sets else []
+
+    def save(encoders: list[Encoder], place: Path) -> None:
+        for number, encoder in enumerate(encoders):
+            encoder.save(place / f"{number}.json")
+
+    def load(place: Path) -> list[Encoder]:
+        return [load_encoder(place / f"{number}.json") for number in range(len(wanted))]
+
+    key = fingerprint(key, [tables[name] for name in names])
+    trained = iter(folder.reused("encoders", key, train, save, load))
+    return {
+        n: at if isinstance(at, Encoder) else next(trained) for n, at in plan.references.items()
+    }
+
+
+def _observables(plan: Study, states: DenseStates) -> xr.Dataset:
+    advance = progress.task("Observables", 3)
+    data = states.expectations({pattern: pattern for pattern in plan.patterns})
+    advance(1)
+    data["entropy"] = observables.entropy(states)
+    advance(1)
+    data.update(observables.changes(states))
+    advance(1)
+    return data
+
+
+def _scan(plan: Study, states: DenseStates, encoders: Mapping[str, Encoder]) -> xr.Dataset:
+    def record(encoder: Encoder) -> xr.Dataset:
+        low, high = encoder.success_interval
+        return xr.Dataset(
+            {
+                "training_cost": (("start", "step"), encoder.history),
+                "final_global_cost": ("start", encoder.global_cost),
+                "starts": encoder.starts,
+                "successes": encoder.successes,
+                "success_rate_low": low,
+                "success_rate_high": high,
+                "reference_points": json.dumps(own_points(encoder, states)),
+            },
+            {"start": np.arange(encoder.starts), "step": np.arange(encoder.history.shape[1])},
+        )
+
+    data = scan(encoders, states, backend=plan.training.backend)
+    data.update(controls(encoders, states, seed=plan.training.seed))
+    data.update(by_reference({name: record(encoder) for name, encoder in encoders.items()}))
+    return data

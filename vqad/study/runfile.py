@@ -1,0 +1,77 @@
+"""From a run file or a model's name, with overrides, to validated settings."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from vqad.errors import InputError, unknown
+from vqad.models.catalogue import CATALOGUE, Entry
+from vqad.study.settings import Settings
+from vqad.support.files import read_text
+from vqad.support.records import validated
+
+
+def built_in(name: object) -> Entry | None:
+    """The catalogue's entry for a name, in any letter case."""
+    return CATALOGUE.get(str(name).strip().lower().replace("_", "-"))
+
+
+def parse_override(text: str) -> tuple[str, Any]:
+    """Read KEY=VALUE. The value is TOML, or else plain text.
+
+    >>> parse_override("encoder.trash=[3, 4]"), parse_override("model.boundary=periodic")
+    (('encoder.trash', [3, 4]), ('model.boundary', 'periodic'))
+    """
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--set needs KEY=VALUE, as in grid.hx=0.3, but got {text!r}.")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), value.strip()
+
+
+def read(source: str | Path, overrides: Mapping[str, Any]) -> tuple[Settings, Path, str]:
+    """The settings, the folder that their paths start from, and the study's name."""
+    path = Path(source)
+    if path.is_file() or path.suffix or len(path.parts) > 1:
+        try:
+            tables = tomllib.loads(read_text(path, "run file"))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{path} is not valid TOML: {error}.") from None
+    elif built_in(source):
+        tables = {"model": {"name": str(source)}}
+    else:
+        raise unknown("model or run file", str(source), CATALOGUE)
+    # The model decides the default plane, which the other overrides then change.
+    first = {key: value for key, value in overrides.items() if key.split(".")[0] == "model"}
+    _override(tables, first)
+    _add_defaults(tables)
+    _override(tables, {key: value for key, value in overrides.items() if key not in first})
+    return validated(Settings, tables), path.parent, path.stem
+
+
+def _override(tables: dict[str, Any], overrides: Mapping[str, Any]) -> None:
+    for key, value in overrides.items():
+        *parents, last = key.split(".")
+        table = tables
+        for parent in parents:
+            table = table.setdefault(parent, {})
+            if not isinstance(table, dict):
+                raise InputError(f"Cannot set {key}, because {parent} is not a table.")
+        table[last] = value.tolist() if hasattr(value, "tolist") else value
+
+
+def _add_defaults(tables: dict[str, Any]) -> None:
+    model, grid = tables.get("model"), tables.setdefault("grid", {})
+    if not isinstance(model, dict) or not isinstance(grid, dict):
+        return
+    if entry := built_in(model.get("name")):
+        ranges = {
+            name: dict(zip(("start", "stop", "points"), limits, strict=True))
+            for name, limits in entry.plane.items()
+        }
+        tables["grid"] = grid if grid.keys() >= ranges.keys() else ranges | grid
+        points = {n: dict(zip(entry.plane, at, strict=True)) for n, at in entry.references.items()}
+        tables.setdefault("references", points)

@@ -1,0 +1,65 @@
+"""The tables and keys of a run file, with their defaults."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from vqad.support.records import Record
+
+
+def _spelling(value: Any) -> Any:
+    return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
+
+
+Word = BeforeValidator(_spelling)
+
+
+class ModelTable(Record):
+    name: str | None = None
+    sites: int | None = None
+    boundary: Annotated[str, Word] = "open"
+    filling: float | None = None
+    terms: dict[str, Any] | None = None
+
+
+class Range(Record):
+    start: float
+    stop: float
+    points: Annotated[int, Field(ge=1, le=1_000_000)]
+
+
+class SolverTable(Record):
+    method: Annotated[Literal["exact"], Word] = "exact"
+    levels: int = 1
+    cache_gb: Annotated[float, Field(gt=0)] | None = None
+
+
+class EncoderTable(Record):
+    ansatz: Annotated[str, Word] = "hardware-efficient"
+    layers: int | None = None
+    trash: Any = None
+
+
+class TrainingTable(Record):
+    cost: Annotated[str | None, Word] = None
+    starts: int | None = None
+    steps: int | None = None
+    step_size: float | None = None
+    backend: Annotated[str | None, Word] = None
+
+
+class ObservablesTable(Record):
+    patterns: list[str] | None = None
+
+
+class Settings(Record):
+    """A key that is None takes the default of the Python function behind it."""
+
+    seed: Annotated[int, Field(ge=0)] = 0
+    model: ModelTable
+    grid: dict[str, Any] = Field(default_factory=dict)
+    solver: SolverTable = SolverTable()
+    encoder: EncoderTable = EncoderTable()
+    training: TrainingTable = TrainingTable()
+    observables: ObservablesTable = ObservablesTable()
+    references: dict[str, Any] | None = None

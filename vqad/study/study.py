@@ -1,0 +1,154 @@
+"""A study: settings turned into checked objects, so that every refusal comes before any work."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vqad.autoencoder.ansatz import Ansatz
+from vqad.autoencoder.encoder import Encoder, load_encoder
+from vqad.autoencoder.training import Training
+from vqad.errors import InputError, unknown
+from vqad.models import CATALOGUE, Grid, Model, from_terms
+from vqad.models.grid import span
+from vqad.solvers import exact
+from vqad.study import runfile
+from vqad.study.settings import ModelTable, Range
+from vqad.support.machine import require_memory
+from vqad.support.records import validated
+
+MAX_REFERENCES = 24
+PATTERNS = ("X", "Y", "Z", "XX", "YY", "ZZ")
+
+
+class Study:
+    """Everything that a run needs.
+
+    Attributes:
+        references: for each name, a frozen encoder or the grid of points to train on.
+    """
+
+    def __init__(self, source: str | Path, overrides: Mapping[str, Any]) -> None:
+        self.settings, self.base, self.name = runfile.read(source, overrides)
+        settings = self.settings
+        self.model = _model(settings.model)
+        if not settings.grid and self.model.parameters:
+            raise InputError(f"[grid] is missing. Give it {', '.join(self.model.parameters)}.")
+        self.grid = Grid.of({name: _axis(name, given) for name, given in settings.grid.items()})
+        self.problem = exact.Problem(self.model, self.grid, levels=settings.solver.levels)
+        self.cache_gb = settings.solver.cache_gb or exact.CACHE_GB
+        table = settings.encoder
+        self.ansatz = Ansatz(table.ansatz, self.model.sites, trash=table.trash, layers=table.layers)
+        self.training = Training(
+            seed=settings.seed, **settings.training.model_dump(exclude_none=True)
+        )
+        self.patterns = self._patterns()
+        given = self._corners() if settings.references is None else settings.references
+        _check_names(list(given))
+        self.references = {name: self._reference(name, value) for name, value in given.items()}
+        numbers = self.grid.size * len(given) * (40 + self.training.starts)
+        require_memory(24 * numbers, "Holding the results", "Coarsen the grid.")
+
+    def resolved(self) -> dict[str, Any]:
+        """Every setting, defaults included. A frozen encoder is named by its run folder copy."""
+        model, trash = self.model, list(self.ansatz.circuit.trash)
+        tables = self.settings.model_dump(exclude_none=True)
+        tables["model"] |= {"name": model.name, "sites": model.sites}
+        tables["solver"] |= {"cache_gb": self.cache_gb}
+        tables["encoder"] |= {"layers": self.ansatz.layers, "trash": trash}
+        tables["training"] = {k: v for k, v in asdict(self.training).items() if k != "seed"}
+        tables["observables"] = {"patterns": self.patterns}
+        tables["references"] = {
+            name: {"file": f"encoders/{name}.json"}
+            if isinstance(value, Encoder)
+            else {axis: values.tolist() for axis, values in value.axes.items()}
+            for name, value in self.references.items()
+        }
+        return tables
+
+    def _patterns(self) -> list[str]:
+        patterns = self.settings.observables.patterns
+        if patterns is None:
+            patterns = [*PATTERNS, *self.model.patterns]
+        for pattern in patterns:
+            self.model.pattern(pattern)
+        return list(dict.fromkeys(pattern.strip().upper() for pattern in patterns))
+
+    def _corners(self) -> dict[str, Any]:
+        """The references of a model that has none: the corners of its first two scanned axes."""
+        scanned = [name for name, values in self.grid.axes.items() if values.size > 1][:2]
+        first = self.grid.point(0)
+        ends = itertools.product(*(self.grid.axes[name][[0, -1]].tolist() for name in scanned))
+        points = [first | dict(zip(scanned, corner, strict=True)) for corner in ends]
+        return {f"corner_{number}": point for number, point in enumerate(points, 1)}
+
+    def _reference(self, name: str, given: Any) -> Encoder | Grid:
+        try:
+            if not isinstance(given, dict):
+                raise InputError('It must be a point, as in { h = 0.5 }, or { file = "a.json" }.')
+            if "file" not in given:
+                return self._points(given)
+            if len(given) > 1 or not isinstance(given["file"], str):
+                raise InputError('A frozen encoder takes only a path, as in { file = "a.json" }.')
+            encoder = load_encoder(self.base / given["file"].replace("\\", "/"))
+            encoder.check_sites(self.model.sites)
+            return encoder
+        except InputError as error:
+            raise InputError(f"Reference {name!r}: {error}") from None
+
+    def _points(self, given: dict[str, Any]) -> Grid:
+        """A parameter left out takes the grid's only value, or else the model's default."""
+        for name in given:
+            if name not in self.model.parameters:
+                raise unknown("key", name, [*self.model.parameters, "file"])
+        fixed = {name: values[0] for name, values in self.grid.axes.items() if values.size == 1}
+        values = {**self.model.parameters, **fixed, **given}
+        if missing := [name for name, value in values.items() if value is None]:
+            raise InputError(f"It needs a value for {missing[0]}.")
+        points = Grid.of(values)
+        exact.Problem(self.model, points)
+        return points
+
+
+def _model(table: ModelTable) -> Model:
+    entry = runfile.built_in(table.name)
+    if table.terms is not None:
+        if entry:
+            raise InputError(f"{table.name} is a built-in model. Drop its name or [model.terms].")
+        if table.sites is None:
+            raise InputError("model.sites is missing.")
+        options: dict[str, Any] = {"boundary": table.boundary, "filling": table.filling}
+        return from_terms(table.terms, table.sites, name=table.name or "custom", **options)
+    if table.name is None:
+        raise InputError("[model] needs a built-in name (see `vqad models`) or [model.terms].")
+    if entry is None:
+        raise unknown("model", table.name, CATALOGUE)
+    if table.filling is not None:
+        raise InputError("model.filling goes with [model.terms], not with a built-in model.")
+    model = entry.make(boundary=table.boundary)
+    return model if table.sites is None else model.resized(table.sites)
+
+
+def _axis(name: str, given: Any) -> Any:
+    if isinstance(given, dict):
+        return span(**validated(Range, given, f"grid.{name}.").model_dump())
+    return given if np.iterable(given) else [given]
+
+
+def _check_names(names: list[str]) -> None:
+    if not 0 < len(names) <= MAX_REFERENCES:
+        raise InputError(f"[references] must name 1 to {MAX_REFERENCES}, or be left out.")
+    for name in names:
+        if not re.fullmatch(r"\w[\w .+=()-]{0,59}", name):
+            raise InputError(
+                f"The reference name {name!r} becomes a file name. Start it with a letter or "
+                "digit, and use up to 60 letters, digits, spaces and _ . + - = ( )."
+            )
+    if len({name.casefold() for name in names}) < len(names):
+        raise InputError("Two reference names differ only in letter case. Rename one.")
