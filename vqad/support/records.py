@@ -26,7 +26,7 @@ def validated(kind: type[Kind], content: Any, prefix: str = "") -> Kind:
 
 
 def _explain(error: ValidationError, root: type[BaseModel], prefix: str) -> str:
-    """One message for the likeliest cause. A misspelt key comes before the key it leaves missing."""
+    """The likeliest cause. A misspelt key comes before the key that it leaves missing."""
     problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
     path = [str(part) for part in problem["loc"]]
     where = prefix + ".".join(path)

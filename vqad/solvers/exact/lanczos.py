@@ -37,11 +37,11 @@ def lowest(
 
     def initial() -> Any:
         zeros = np.zeros_like(start)
-        return jax.device_put((zeros, start.copy(), np.zeros(lanes), zeros.copy()))
+        return jax.device_put((zeros, start.copy(), np.zeros((1, lanes)), zeros.copy()))
 
     with jax.enable_x64():
         raised = None if lifted is None else jax.device_put(terms.padded(lifted, lanes))
-        operator = terms.double, in_lanes(coefficients, lanes), raised, in_lanes(lift, lanes)
+        operator = terms.double, in_lanes(coefficients, lanes), raised, in_lanes(lift[:, None, None], lanes)
         energies, weights = _converge(operator, initial(), tolerance, lanes)
         if not vectors:
             return energies, None
@@ -105,12 +105,12 @@ def _advance(operator: Any, state: Any, weights: jax.Array, steps: int) -> Any:
         (previous, vector, beta, total), record = carry
         image = times(terms, coefficients, vector) - beta * previous
         if lifted is not None:
-            image += (lift * (lifted.conj() * vector).sum(axis=1)[:, None] * lifted).sum(axis=0)
+            image += (lift * (lifted.conj() * vector[None]).sum(axis=1)[:, None] * lifted).sum(axis=0)
         alpha = dot(vector, image)
         image -= alpha * vector
         beta = jnp.sqrt(dot(image, image))
         following = image * jnp.where(beta > 1e-100, 1 / beta, 0)
-        state = vector, following, beta, total + weights[k] * vector
-        return state, record.at[k].set(jnp.stack([alpha, beta]))
+        state = vector, following, beta, total + weights[k][None] * vector
+        return state, record.at[k].set(jnp.concatenate([alpha, beta]))
 
     return jax.lax.fori_loop(0, steps, step, (state, jnp.zeros((CHUNK, 2, weights.shape[1]))))

@@ -107,5 +107,5 @@ def times(terms: Any, coefficients: jax.Array, vectors: jax.Array) -> jax.Array:
 
 
 def dot(left: jax.Array, right: jax.Array) -> jax.Array:
-    """The real part of the inner product in each lane."""
-    return (left.conj() * right).real.sum(axis=0)
+    """The real part of the inner product in each lane, shape (1, lanes)."""
+    return (left.conj() * right).real.sum(axis=0, keepdims=True)

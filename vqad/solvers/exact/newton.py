@@ -26,10 +26,10 @@ def refine(
     with jax.enable_x64():
         padded = in_lanes(coefficients, lanes), terms.padded(guesses, lanes)
         energy, vectors, residual = _refine(
-            terms.double, terms.single, terms.diagonals, *padded, in_lanes(tolerance, lanes)
+            terms.double, terms.single, terms.diagonals, *padded, in_lanes(tolerance[:, None], lanes)
         )
     count = len(guesses)
-    return np.array(energy)[:count], terms.unpadded(vectors, count), np.array(residual)[:count]
+    return np.array(energy)[0, :count], terms.unpadded(vectors, count), np.array(residual)[0, :count]
 
 
 def _ratio(top: jax.Array, bottom: jax.Array, where: Any = True) -> jax.Array:
@@ -84,7 +84,7 @@ def _conjugate_gradients(
     right: jax.Array,
     goal: jax.Array,
 ) -> jax.Array:
-    """Solve (H − energy) t = right. A lane stops at its goal, or where H − energy is not positive."""
+    """Solve (H − energy) t = right. A lane stops at its goal, or if H − energy is indefinite."""
 
     def step(carry: Any) -> Any:
         count, solution, residual, direction, weight, active = carry

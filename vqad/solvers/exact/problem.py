@@ -134,14 +134,14 @@ class Problem:
         return sectors.build(self.symmetries, self.model.sites, self.model.particles)
 
     @cached_property
-    def parities(self) -> np.ndarray:
-        return sectors.parities(self.sectors, self.symmetries)
+    def parities(self) -> tuple[np.ndarray, np.ndarray]:
+        return sectors.parities(self.sectors, self.symmetries, self.model.filling is not None)
 
     @cached_property
     def classes(self) -> list[np.ndarray]:
-        """The sets of sectors whose lowest level is wanted: one for each parity."""
-        both = [self.parities != -sign for sign in (1, -1)]
-        return [members for members in both[: 1 + self.parities.any()] if members.any()]
+        """The sets of sectors whose lowest level is wanted: one for each parity, or else all."""
+        distinct = [members for members in np.unique(self.parities[1], axis=0) if members.any()]
+        return distinct[::-1] or [np.ones(len(self.sectors), bool)]
 
     @cached_property
     def spectra(self) -> list[Spectrum]:

@@ -64,8 +64,7 @@ class Search:
             self.problem.advance(len(step.points))
         point, sector = np.nonzero(self._tied().T)
         by_parity = [
-            self.energy[self.problem.parities != -sign].min(axis=0, initial=np.inf)
-            for sign in (1, -1)
+            self.energy[members].min(axis=0, initial=np.inf) for members in self.problem.parities[1]
         ]
         found = Found(
             np.stack(by_parity, axis=1),
@@ -146,7 +145,7 @@ class Search:
             at = sector, points
             self.energy[at] = self.floor[at] = self.ceiling[at] = energy
             self.residual[at], self.gap[at] = residual, second - energy
-            self.pair_floor[at] = energy + second
+            self.pair_floor[at] = energy + np.minimum(second, self.points.norm[points])
             self.vectors |= {(sector, p): v.copy() for p, v in zip(points, vectors, strict=True)}
             subspace.add(vectors)
 

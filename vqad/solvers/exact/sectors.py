@@ -143,21 +143,25 @@ def build(symmetries: Symmetries, sites: int, particles: int | None) -> list[Sec
     return [part for sector in sectors for part in _by_sign(sector, mirrors, "R")]
 
 
-def parities(sectors: Sequence[Sector], symmetries: Symmetries) -> np.ndarray:
-    """Each sector's eigenvalue of the first conserved global flip.
+def parities(
+    sectors: Sequence[Sector], symmetries: Symmetries, filled: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each sector's eigenvalue of the first conserved global flip, or 0 if it has none.
 
-    It is 0 where the flip swaps the sector with its copy, so that its levels occur with both
-    parities, and everywhere if there is no such flip.
+    Also whether its levels occur with parity +1 and with −1, shape (2, sectors). They do with
+    both if a symmetry, or the flip itself, carries the sector to a copy of the other parity.
     """
-    for name in ("Px", "Pz", "Py"):
-        if name in symmetries.flips:
-            flip = _flip(*symmetries.flips[name])
-            values = [
-                round(s.restricted(flip)[1][0].real) if s.is_kept_by(flip) else 0 for s in sectors
-            ]
-            if any(values):
-                return np.array(values)
-    return np.zeros(len(sectors), int)
+    flips = symmetries.flips
+    for name in filter(flips.__contains__, ("Px", "Pz", "Py")):
+        flip = _flip(*flips[name])
+        values = np.array(
+            [round(s.restricted(flip)[1][0].real) if s.is_kept_by(flip) else 0 for s in sectors]
+        )
+        if filled and not values.any():
+            continue
+        doubled = not filled and any(flips[name][1].anticommutes(p) for _, p in flips.values())
+        return values, np.stack([values != -1, values != 1]) | doubled
+    return np.zeros(len(sectors), int), np.zeros((2, len(sectors)), bool)
 
 
 def _by_magnetisation(

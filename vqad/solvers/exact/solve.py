@@ -20,7 +20,7 @@ def solve(
     """The ground state at every point.
 
     Args:
-        folder: one for this `problem.key`, whose finished tiles are reused; by default a temporary one.
+        folder: where this problem's finished tiles are kept; by default a temporary one.
         guide: a state vector that degenerate points follow if none on the grid is resolved.
     """
     grid, frame = problem.grid, problem.symmetries.frame
@@ -70,7 +70,7 @@ def solve(
 def _labelled(problem: Problem, found: Found, chosen: np.ndarray) -> xr.Dataset:
     grid, sector = problem.grid, found.sector[chosen]
     order = np.argsort(np.concatenate([tile.ravel() for tile in problem.tiles]))
-    parity = problem.parities[sector]
+    parity = problem.parities[0][sector]
     other = found.by_parity[order, (parity == 1).astype(int)]
     copies = np.array([s.copies for s in problem.sectors])[sector]
     columns = {
@@ -78,7 +78,7 @@ def _labelled(problem: Problem, found: Found, chosen: np.ndarray) -> xr.Dataset:
         "residual": found.residual[chosen],
         "sector": np.array([s.name for s in problem.sectors])[sector],
         "parity": parity.astype(np.int8),
-        "other_parity_energy": np.where(np.isfinite(other) & problem.parities.any(), other, np.nan),
+        "other_parity_energy": np.where(np.isfinite(other), other, np.nan),
         "degenerate": (np.bincount(found.point) > 1) | found.degenerate[chosen] | (copies > 1),
     }
     data = xr.Dataset(

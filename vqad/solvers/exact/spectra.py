@@ -116,7 +116,7 @@ class DenseSpectrum(Spectrum):
 
     def _refine(self, points: Points, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rayleigh quotient iteration in place: one step cubes the error of a good guess."""
-        energy, residual = self.rayleigh(points, vectors)
+        energy = self.rayleigh(points, vectors)[0]
         diagonal = np.arange(self.dim)
         for batch in batches(len(points), 1 + 2**17 // self.dim**2):
             matrices = np.tensordot(points.coefficients[batch], self.terms, 1)
