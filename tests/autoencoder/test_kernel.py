@@ -62,7 +62,9 @@ def test_cost_and_gradient(name, cost, form, monkeypatch):
     params = np.random.default_rng(1).uniform(-3, 3, (ansatz.size, 2))
     objective = ConeObjective(ansatz, list(map(twins.as_states, sets)), cost)
     with jax.enable_x64():
-        values, slopes = map(np.asarray, jax.jit(objective.evaluate)(params, objective.data([0, 1])))
+        values, slopes = map(
+            np.asarray, jax.jit(objective.evaluate)(params, objective.data([0, 1]))
+        )
     k = len(ansatz.circuit.trash)
     ones = np.array([f"{bits:b}".count("1") for bits in range(2**k)])
     penalty = ones / k if cost == "local" else 1.0 * (ones > 0)
@@ -101,7 +103,9 @@ def test_light_cones_of_random_circuits_lose_nothing(gates, trash):
 
     ansatz = Ansatz(circuit, 4, shape=len(gates) + 1, trash=trash)
     vectors, params = twins.random_vectors(2, 4), np.linspace(0.3, 2.9, ansatz.size)
-    found = readout.probabilities(ansatz.circuit, ansatz.angles(params[None]), twins.as_states(vectors))
+    found = readout.probabilities(
+        ansatz.circuit, ansatz.angles(params[None]), twins.as_states(vectors)
+    )
     assert found[:, 0] == pytest.approx(default_qubit(ansatz, params, vectors), abs=1e-12)
 
 

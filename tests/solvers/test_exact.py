@@ -34,7 +34,10 @@ def check(states, levels=1):
             assert data.degenerate.values.flat[p] == (gap < 1e-9), where
         if levels > 1:
             found = data.levels.values.reshape(-1, levels)[p]
-            assert found == pytest.approx(spectrum[:levels], abs=1e-8), where
+            assert found == pytest.approx(
+                spectrum[:levels],
+                abs=1e-10 if np.diff(spectrum[: levels + 1]).min() > 1e-4 else 1e-8,
+            ), where
     assert data.residual.max() <= 1e-8
 
 
@@ -52,7 +55,10 @@ HARD = {
         models.xxz(8),
         {"delta": np.linspace(-2, 2, 9), "hx": np.linspace(0, 4.5, 10)},
     ),
-    "a line that conserves the sum of X": (models.xxz(8), {"delta": 1, "hx": np.linspace(0, 5, 40)}),
+    "a line that conserves the sum of X": (
+        models.xxz(8),
+        {"delta": 1, "hx": np.linspace(0, 5, 40)},
+    ),
     "classical points of a frustrated ring": (
         models.annni(8, boundary="periodic"),
         {"kappa": np.linspace(0, 1, 5), "h": [0, 0.01, 0.2, 0.6]},
@@ -68,7 +74,9 @@ HARD = {
         {"h": np.linspace(0, 0.5, 21)},
     ),
     "coefficients that are not affine, on three axes": (
-        models.from_terms({"ZZ": "cos(3 * a)", "XX": "sin(5 * a) * c", "Z": "b**3 * cos(c * i)"}, 7),
+        models.from_terms(
+            {"ZZ": "cos(3 * a)", "XX": "sin(5 * a) * c", "Z": "b**3 * cos(c * i)"}, 7
+        ),
         {"a": np.linspace(0, 2, 6), "b": np.linspace(-1, 1, 5), "c": [0.2, 1, 3]},
     ),
 }
@@ -140,7 +148,9 @@ def test_majumdar_ghosh_point_is_flagged():
 
 @pytest.mark.parametrize("sites", [9, 11])
 def test_ties_draw_no_boundary_inside_the_ferromagnet(sites):
-    states = vqad.solve(models.xxz(sites), delta=np.linspace(-2.5, -0.75, 8), hx=np.linspace(0, 1, 21))
+    states = vqad.solve(
+        models.xxz(sites), delta=np.linspace(-2.5, -0.75, 8), hx=np.linspace(0, 1, 21)
+    )
     inside = states.at(delta=states.grid.axes["delta"][:6])
     assert inside.degenerate.sum() > 10
     assert set(inside.parity.values.flat) == {-1}

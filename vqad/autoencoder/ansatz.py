@@ -100,7 +100,7 @@ class Ansatz:
         if any(np.ndim(gate.fixed) for gate in one):
             raise InputError("The ansatz gives a gate several angles at once. Check `shape`.")
         gates = tuple(
-            Gate(a.name, tuple(map(int, a.wires)), float(a.fixed) if same else None)  # type: ignore[arg-type]
+            Gate(a.name, tuple(map(int, a.wires)), float(a.fixed) if same else None)
             for a, b in zip(one, other, strict=True)
             for same in [a.fixed is not None and a.fixed == b.fixed]
         )

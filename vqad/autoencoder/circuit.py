@@ -22,7 +22,7 @@ class Gate(NamedTuple):
 
     name: str
     wires: tuple[int, ...]
-    fixed: float | None = None
+    fixed: Any = None
 
     @property
     def is_free(self) -> bool:

@@ -65,4 +65,8 @@ def backward(
     pair, slopes = jax.lax.scan(
         unturn, (vector, cotangent), gates.steps(angles, vector), reverse=True
     )
-    return *pair, jnp.zeros_like(angles).at[gates.slots].add(gates.scales[:, None] * slopes)
+    return (
+        pair[0],
+        pair[1],
+        jnp.zeros_like(angles).at[gates.slots].add(gates.scales[:, None] * slopes),
+    )

@@ -1,5 +1,7 @@
 """The commands and their options."""
 
+import atexit
+import gc
 import io
 import json
 import sys
@@ -98,12 +100,12 @@ def init(
 
 
 def _run(study: str, out: Path | None, overrides: list[str], as_json: bool, **options: Any) -> None:
-    with _reporting(as_json), warnings.catch_warnings(record=True) as caught:
-        from vqad.cli import terminal
-        from vqad.report.summary import summarise
-        from vqad.study.run import run
-        from vqad.study.runfile import parse_override
+    from vqad.cli import terminal
+    from vqad.report.summary import summarise
+    from vqad.study.run import run
+    from vqad.study.runfile import parse_override
 
+    with _reporting(as_json), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UntrainedWarning)
         data = run(study, out, overrides=dict(map(parse_override, overrides)), **options)
     notes = list(dict.fromkeys(str(warning.message) for warning in caught))
@@ -134,4 +136,8 @@ def _reporting(as_json: bool) -> Iterator[None]:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # run files are UTF-8 wherever they are piped
+    # The libraries make millions of lasting objects as they load. Sweeping those again and again,
+    # and once more at exit, would take a quarter of a small run.
+    gc.set_threshold(200_000, 20, 20)
+    atexit.register(gc.freeze)
     app(prog_name="vqad")

@@ -62,8 +62,8 @@ def from_function(
     arguments = list(inspect.signature(function).parameters.values())
     if not arguments or any(a.kind in (a.VAR_KEYWORD, a.VAR_POSITIONAL) for a in arguments):
         raise InputError("The function must name its arguments, as in f(sites, h, j=1.0).")
-    parameters = {
-        a.name: None if a.default is a.empty else float(a.default)
+    parameters: dict[str, Any] = {
+        a.name: None if a.default is a.empty else a.default
         for a in arguments[1:]
         if a.default is a.empty or isinstance(a.default, float)
     }

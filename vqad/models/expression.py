@@ -44,6 +44,8 @@ class Expression:
         self.names: list[str] = []
         # Every name gains a prefix so that `lambda` is an ordinary parameter.
         source = re.sub(r"(?<![\w.])(?=[^\W\d])", "_", " ".join(text.replace("−", "-").split()))
+        if "#" in source:
+            raise self._refusal("holds a #; put comments outside the quotes")
         try:
             self._evaluate = self._read(ast.parse(source, mode="eval").body)
         except (SyntaxError, RecursionError, MemoryError, OverflowError):

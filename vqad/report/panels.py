@@ -15,7 +15,7 @@ from matplotlib.patheffects import withStroke
 
 from vqad.models.grid import describe
 
-BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
+BLUE, ORANGE, PINK, GREY = "#0072B2", "#D55E00", "#CC79A7", "#777777"
 SECTOR = "sector change (a level crossing at this size)"
 GREEK = {"delta": "Δ", "kappa": "κ", "lambda": "λ", "alpha": "α", "gamma": "γ", "theta": "θ"}
 
@@ -73,13 +73,15 @@ def title(panels: Sequence[Axes], k: int, text: str, **style: Any) -> None:
 
 def legend(figure: Figure) -> None:
     """One legend below the panels, for every kind of mark in them."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for panel in figure.axes:
         handles, labels = panel.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     if entries:
         columns = 1 if figure.get_figwidth() < 5 else 2 if len(entries) == 4 else 3
-        figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+        figure.legend(
+            list(entries.values()), list(entries), loc="outside lower center", ncols=columns
+        )
 
 
 def heat(panel: Axes, values: xr.DataArray, **style: Any) -> Any:
@@ -121,6 +123,18 @@ def mark_sectors(panel: Axes, part: xr.Dataset) -> None:
             segments, colors="#bbbbbb", linewidths=0.7, capstyle="projecting", label=SECTOR
         )
         panel.add_collection(lines, autolim=False)
+
+
+def mark_degenerate(panel: Axes, part: xr.Dataset) -> None:
+    """Dot the points whose state was chosen by the rule for ties."""
+    flags = part["degenerate"]
+    if flags.any():
+        place = [
+            part[n].values[i] for n, i in zip(flags.dims, np.nonzero(flags.values), strict=True)
+        ]
+        across, up = place if len(place) == 2 else (place[0], part["score"].values[flags.values])
+        style = {"markersize": 2.5, "markeredgewidth": 0, "zorder": 4, "label": "degenerate level"}
+        panel.plot(across, up, ".", color=PINK, scalex=False, scaley=False, **style)  # type: ignore[arg-type]
 
 
 def mark_references(

@@ -6,6 +6,7 @@ slice along the first two, through the reference or else the middle, and says so
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -18,6 +19,7 @@ from vqad.report.panels import BLUE, GREY, ORANGE
 from vqad.report.summary import reference_points
 from vqad.workflows.scan import COMPRESSED
 
+UNDEFINED = "#a9c4d6"
 SCORE = "anomaly score $A$"
 
 
@@ -29,12 +31,9 @@ def observables(data: xr.Dataset) -> Figure:
     for name in map(str, part.data_vars):
         if re.fullmatch("[IXYZ]+", name) and abs(part[name]).max() > 1e-6:
             shown[rf"$\langle {name} \rangle$"] = part[name], "RdBu_r"
-    for name, label in (
-        ("entropy", "half-chain entropy (bits)"),
-        ("neighbour_infidelity", "neighbour infidelity"),
-    ):
-        if name in part:
-            shown[label] = part[name], "magma"
+    if "entropy" in part:
+        shown["half-chain entropy (bits)"] = part["entropy"], "viridis"
+        shown["neighbour infidelity"] = part["neighbour_infidelity"], "magma"
     for axis in axes:
         if (name := f"fidelity_susceptibility_{axis}") in part and part[name].notnull().any():
             shown[rf"$\chi_F/N$ along {draw.symbol(axis)}"] = (
@@ -49,10 +48,15 @@ def observables(data: xr.Dataset) -> Figure:
             draw.mark_sectors(panels[k], part)
             continue
         top = float(abs(values).max())
-        style = {"vmin": -top, "vmax": top} if colours == "RdBu_r" else {}
-        if "chi" in label and top > 0:
-            style = {"norm": "log", "vmin": max(top * 1e-4, float(values.min()))}  # type: ignore[dict-item]
-        figure.colorbar(draw.heat(panels[k], values, cmap=colours, **style), pad=0.03)
+        style: dict[str, Any] = {"vmin": -top, "vmax": top} if colours == "RdBu_r" else {}
+        if colours == "magma" and top > 1e-12:
+            style = {"norm": "log", "vmin": max(top * 1e-4, float(values.min())), "vmax": top}
+            values = values.clip(style["vmin"])
+        bar = figure.colorbar(draw.heat(panels[k], values, cmap=colours, **style), pad=0.03)
+        bar.minorticks_off()
+        panels[k].set_facecolor(UNDEFINED)
+        if "chi" in label and values.isnull().any():
+            panels[k].fill([], [], color=UNDEFINED, label="undefined: beside a level crossing")
     draw.legend(figure)
     return figure
 
@@ -74,6 +78,7 @@ def anomaly_maps(data: xr.Dataset) -> Figure:
             grid = [score[name].values for name in axes]
             panel.contour(*grid, score.values.T, [COMPRESSED], colors=ORANGE, linewidths=1)
             panel.plot([], [], color=ORANGE, linewidth=1, label=f"compressed: $A$ < {COMPRESSED}")
+        draw.mark_degenerate(panel, part)
         draw.mark_references(panel, axes, points)
         _name(panels, k, one, where)
     figure.colorbar(mesh, ax=panels, label=SCORE, aspect=18 * figure.get_figheight() / 3, pad=0.02)
@@ -93,7 +98,7 @@ def cuts(data: xr.Dataset) -> Figure:
             panel = panels[k]
             draw.curve(panel, part["score"], color=BLUE, label="best start", zorder=3)
             if one["trained"]:
-                band = [part[name].values for name in (axis, "score_min", "score_max")]
+                band: Any = [part[name].values for name in (axis, "score_min", "score_max")]
                 label = "range of successful starts"
                 panel.fill_between(*band, color=BLUE, alpha=0.22, linewidth=0, label=label)
             if part["infidelity"].notnull().any():
@@ -103,6 +108,7 @@ def cuts(data: xr.Dataset) -> Figure:
                 )
             panel.set(ylim=(-0.04, 1.04), ylabel=SCORE)
             draw.mark_sectors(panel, part)
+            draw.mark_degenerate(panel, part)
             draw.mark_references(panel, [axis], points)
             _name(panels, k, one, where)
     draw.legend(figure)

@@ -18,7 +18,7 @@ class Frame:
     """One unitary U on every site that permutes X, Y and Z up to sign. Operators become U H U†."""
 
     def __init__(self, *swaps: str) -> None:
-        steps = [(_MATRICES[a] + _MATRICES[b]) / math.sqrt(2) for a, b in swaps]  # type: ignore[misc]
+        steps = [(_MATRICES[swap[0]] + _MATRICES[swap[1]]) / math.sqrt(2) for swap in swaps]
         self.unitary = reduce(np.matmul, steps, np.eye(2))
         self.is_identity = not swaps
         self.letters = {

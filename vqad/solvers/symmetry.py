@@ -38,7 +38,7 @@ def find(terms: Sequence[Operator], sites: int, *, relabel: bool = True) -> Symm
 
     def cost(frame: Frame) -> float:
         turned = list(map(frame.operator, terms))
-        entries = 1 + sum(map(len, {flipped(term, sites) for term in turned}))
+        entries = 1.0 + sum(map(len, {flipped(term, sites) for term in turned}))
         entries *= (1 if _real(turned) else 2.5) / (4 if _conserved(turned) else 1)
         return entries * (1 if frame.is_identity else 1.25)
 

@@ -53,4 +53,4 @@ def compressed(factor: np.ndarray) -> np.ndarray:
     """The factor of the same density matrix with no more columns than rows."""
     if factor.shape[-1] <= factor.shape[-2]:
         return factor
-    return np.linalg.qr(factor.swapaxes(-1, -2), mode="r").swapaxes(-1, -2)
+    return np.asarray(np.linalg.qr(factor.swapaxes(-1, -2), mode="r")).swapaxes(-1, -2)

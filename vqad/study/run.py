@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tomli_w
 import xarray as xr
 
 from vqad.autoencoder.encoder import Encoder, load_encoder
@@ -17,6 +16,7 @@ from vqad.models import Grid
 from vqad.report import figures
 from vqad.solvers import exact
 from vqad.states import DenseStates, observables
+from vqad.study import runfile
 from vqad.study.folder import Folder
 from vqad.study.results import load_results, versions
 from vqad.study.study import Study
@@ -48,7 +48,7 @@ def run(
     plan = Study(Path(study), overrides or {})
     folder = Folder(Path("runs", "out", plan.name) if out is None else Path(out))
     exact.require_room(plan.problem, folder.cache, plan.cache_gb)
-    settings = tomli_w.dumps(plan.resolved())
+    settings = runfile.dumps(plan.resolved())
     with folder.claimed():
         states = exact.solve(plan.problem, folder.stage("states", plan.problem.key))
         data = states.data.assign_attrs(

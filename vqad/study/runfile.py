@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import tomlkit
+
 from vqad.errors import InputError, unknown
 from vqad.models.catalogue import CATALOGUE, Entry
 from vqad.study.settings import Settings
@@ -50,6 +52,20 @@ def read(source: str | Path, overrides: Mapping[str, Any]) -> tuple[Settings, Pa
     _add_defaults(tables)
     _override(tables, {key: value for key, value in overrides.items() if key not in first})
     return validated(Settings, tables), path.parent, path.stem
+
+
+def dumps(tables: dict[str, Any]) -> str:
+    """Settings as a run file. Ranges and points are inline, which keeps the order of the axes."""
+    document = dict(tables)
+    for name in ("grid", "references"):
+        document[name] = tomlkit.table()
+        for key, value in tables[name].items():
+            if isinstance(value, dict):
+                document[name][key] = tomlkit.inline_table()
+                document[name][key].update(value)
+            else:
+                document[name][key] = value
+    return tomlkit.dumps(document)
 
 
 def _override(tables: dict[str, Any], overrides: Mapping[str, Any]) -> None:

@@ -58,8 +58,7 @@ class KrylovSpectrum(Spectrum):
                 energies[batch, level], vectors = self._run(some, start, RESIDUAL, lifted, more)
                 if not more or (energies[batch, level] > ceiling[batch]).all():
                     break
-                # A ghost in the first run can blur the vector; from here none has time to grow.
-                lifted[:, level] = self._run(some, vectors, RESIDUAL, lifted)[1]
+                lifted[:, level] = vectors
         return energies
 
     def descend(self, points: Points, starts: np.ndarray) -> np.ndarray:

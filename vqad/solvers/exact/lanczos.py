@@ -37,18 +37,23 @@ def lowest(
 
     def initial() -> Any:
         zeros = np.zeros_like(start)
-        return jax.device_put((zeros, start.copy(), np.zeros((1, lanes)), zeros.copy()))
+        return jax.device_put((zeros, start.copy(), zeros.copy()))
 
     with jax.enable_x64():
         raised = None if lifted is None else jax.device_put(terms.padded(lifted, lanes))
-        operator = terms.double, in_lanes(coefficients, lanes), raised, in_lanes(lift[:, None, None], lanes)
+        operator = (
+            terms.double,
+            in_lanes(coefficients, lanes),
+            raised,
+            in_lanes(lift[:, None, None], lanes),
+        )
         energies, weights = _converge(operator, initial(), tolerance, lanes)
         if not vectors:
             return energies, None
         state = initial()
         for first in range(0, len(weights), CHUNK):
             state, _ = _run(operator, state, weights[first : first + CHUNK])
-    return energies, terms.unpadded(state[3], len(starts))
+    return energies, terms.unpadded(state[2], len(starts))
 
 
 def _converge(
@@ -101,16 +106,23 @@ def _advance(operator: Any, state: Any, weights: jax.Array, steps: int) -> Any:
     """Take `steps` steps, adding up the Lanczos vectors with `weights`. Also returns α and β."""
     terms, coefficients, lifted, lift = operator
 
+    # The next vector is carried unnormalised, so that β is the norm of the very numbers that it
+    # divides. A compiler may round two copies of one expression differently, and where β is
+    # small that lets Ritz values drift below the spectrum.
     def step(k: jax.Array, carry: Any) -> Any:
-        (previous, vector, beta, total), record = carry
+        (previous, raw, total), alphas, betas = carry
+        beta = jnp.sqrt(dot(raw, raw))
+        scale = jnp.where(beta > 1e-100, 1 / beta, 0)
+        vector = scale * raw
         image = times(terms, coefficients, vector) - beta * previous
         if lifted is not None:
-            image += (lift * (lifted.conj() * vector[None]).sum(axis=1)[:, None] * lifted).sum(axis=0)
+            overlaps = (lifted.conj() * vector[None]).sum(axis=1, keepdims=True)
+            image += (lift * overlaps * lifted).sum(axis=0)
         alpha = dot(vector, image)
-        image -= alpha * vector
-        beta = jnp.sqrt(dot(image, image))
-        following = image * jnp.where(beta > 1e-100, 1 / beta, 0)
-        state = vector, following, beta, total + weights[k][None] * vector
-        return state, record.at[k].set(jnp.concatenate([alpha, beta]))
+        state = vector, image - alpha * vector, total + weights[k][None] * vector
+        return state, alphas.at[k].set(alpha[0]), betas.at[k].set(beta[0])
 
-    return jax.lax.fori_loop(0, steps, step, (state, jnp.zeros((CHUNK, 2, weights.shape[1]))))
+    empty = jnp.zeros((CHUNK + 1, weights.shape[1]))
+    state, alphas, betas = jax.lax.fori_loop(0, steps, step, (state, empty, empty))
+    betas = betas.at[steps].set(jnp.sqrt(dot(state[1], state[1]))[0])
+    return state, jnp.stack([alphas[:-1], betas[1:]], axis=1)

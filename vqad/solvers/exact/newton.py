@@ -26,13 +26,21 @@ def refine(
     with jax.enable_x64():
         padded = in_lanes(coefficients, lanes), terms.padded(guesses, lanes)
         energy, vectors, residual = _refine(
-            terms.double, terms.single, terms.diagonals, *padded, in_lanes(tolerance[:, None], lanes)
+            terms.double,
+            terms.single,
+            terms.diagonals,
+            *padded,
+            in_lanes(tolerance[:, None], lanes),
         )
     count = len(guesses)
-    return np.array(energy)[0, :count], terms.unpadded(vectors, count), np.array(residual)[0, :count]
+    return (
+        np.array(energy)[0, :count],
+        terms.unpadded(vectors, count),
+        np.array(residual)[0, :count],
+    )
 
 
-def _ratio(top: jax.Array, bottom: jax.Array, where: Any = True) -> jax.Array:
+def _ratio(top: jax.Array | float, bottom: jax.Array, where: Any = True) -> jax.Array:
     return jnp.where(where & (bottom > 0), top / bottom, 0)
 
 

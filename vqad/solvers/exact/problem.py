@@ -51,7 +51,7 @@ class Problem:
             self.dim = math.comb(model.sites, model.particles)
         if not isinstance(levels, int | np.integer) or not 1 <= levels <= min(MAX_LEVELS, self.dim):
             raise InputError(f"levels must be from 1 to {min(MAX_LEVELS, self.dim)}, not {levels}.")
-        expansion = model.expand(grid, *[beside] * (beside is not None))
+        expansion = model.expand(grid, *([beside] if beside else []))
         self.term_norms = np.array([term.norm_bound for term in expansion.terms])
         coefficients = expansion.coefficients[: grid.size]
         norm = np.abs(coefficients) @ self.term_norms
@@ -80,7 +80,7 @@ class Problem:
         flips = 2 if found.flips else 1
         mirrors = 2 if found.mirrors else 1
         if not found.magnetisation:
-            largest, count = self.dim / flips, flips
+            largest, count = self.dim / flips, float(flips)
         elif self.model.filling is None:
             largest, count = math.comb(sites, sites // 2), sites / flips + 1
         else:

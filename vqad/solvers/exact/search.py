@@ -27,13 +27,14 @@ class Found:
 
     Attributes:
         by_parity: the lowest level of parity +1 and −1 at each point, shape (points, 2).
-        levels: the lowest levels of the whole spectrum, shape (points, levels).
+        levels, level_sector: the lowest levels if more than one is wanted, (points, levels).
         point, sector, energy, residual: of each candidate.
         degenerate: whether a candidate's level is degenerate within its sector.
     """
 
     by_parity: np.ndarray
     levels: np.ndarray
+    level_sector: np.ndarray
     point: np.ndarray
     sector: np.ndarray
     energy: np.ndarray
@@ -68,14 +69,16 @@ class Search:
         ]
         found = Found(
             np.stack(by_parity, axis=1),
-            self._levels(),
+            *self._levels(),
             self.tile.ravel()[point],
             sector,
             self.energy[sector, point],
             self.residual[sector, point],
             self.gap[sector, point] <= TIE * self.points.unit[point],
         )
-        return found, [self.vectors[key] for key in zip(sector, point, strict=True)]
+        return found, [
+            self.vectors[key] for key in zip(sector.tolist(), point.tolist(), strict=True)
+        ]
 
     def _bound(self, step: Round) -> None:
         if step.left is None or step.right is None:
@@ -156,18 +159,18 @@ class Search:
         tied = self._tied()
         self.vectors = {key: vector for key, vector in self.vectors.items() if tied[key]}
 
-    def _levels(self) -> np.ndarray:
-        """The lowest levels over all sectors, each as often as it occurs."""
-        count = self.problem.levels
-        if count == 1:
-            return self.energy.min(axis=0)[:, None]
+    def _levels(self) -> tuple[np.ndarray, np.ndarray]:
+        """The lowest levels over all sectors, each as often as it occurs, and their sectors."""
+        count = self.problem.levels if self.problem.levels > 1 else 0
         levels = np.full((self.tile.size, count), np.inf)
-        for sector in np.argsort(self.floor.mean(axis=1)):
+        homes = np.zeros(levels.shape, int)
+        for sector in np.argsort(self.floor.mean(axis=1)) if count else []:
             points = np.flatnonzero(self.floor[sector] < levels[:, -1])
-            more = self.problem.spectra[sector].levels(
-                self.points[points], count, levels[points, -1]
-            )
+            spectrum = self.problem.spectra[sector]
+            more = spectrum.levels(self.points[points], count, levels[points, -1])
             self.problem.require(~np.isnan(more).any(axis=1), self.tile.ravel()[points])
-            merged = np.hstack([levels[points], *[more] * self.problem.sectors[sector].copies])
-            levels[points] = np.sort(merged, axis=1)[:, :count]
-        return levels
+            more = np.tile(more, self.problem.sectors[sector].copies)
+            order = np.argsort(np.hstack([levels[points], more]), axis=1)[:, :count]
+            for kept, new in ((levels, more), (homes, np.full(more.shape, sector))):
+                kept[points] = np.take_along_axis(np.hstack([kept[points], new]), order, axis=1)
+        return levels, homes

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy import sparse
@@ -65,19 +65,11 @@ class Sector:
 
     def matrix(self, term: Operator, sites: int) -> sparse.csr_array:
         """A term that leaves this sector invariant."""
-        by_flip: dict[int, list[tuple[Pauli, float]]] = defaultdict(list)
+        by_flip: dict[int, list[tuple[float, Pauli]]] = defaultdict(list)
         for word, weight in term.weights.items():
             string = Pauli.of(word, range(sites))
-            by_flip[string.x].append((string, weight))
-        pieces = [
-            self.restricted(
-                lambda states, x=x, strings=strings: (  # type: ignore[misc]
-                    states ^ x,
-                    sum(weight * string.rows(states)[1] for string, weight in strings),
-                )
-            )
-            for x, strings in by_flip.items()
-        ]
+            by_flip[string.x].append((weight, string))
+        pieces = [self.restricted(_summed(strings)) for strings in by_flip.values()]
         if not pieces:
             return sparse.csr_array((self.dim, self.dim))
         columns, values = (np.stack(part, axis=1).ravel() for part in zip(*pieces, strict=True))
@@ -137,7 +129,7 @@ def build(symmetries: Symmetries, sites: int, particles: int | None) -> list[Sec
     """
     sectors = list(_by_magnetisation(symmetries, sites, particles))
     for name, flip in symmetries.flips.items():
-        sectors = [part for sector in sectors for part in _by_sign(sector, [_flip(*flip)], name)]
+        sectors = [part for sector in sectors for part in _by_sign(sector, [_summed([flip])], name)]
     mirrors = [_permutation([m - i for i in range(sites)]) for m in symmetries.mirrors]
     sectors = [p for sector in sectors for p in _by_momentum(sector, symmetries, sites, mirrors)]
     return [part for sector in sectors for part in _by_sign(sector, mirrors, "R")]
@@ -153,7 +145,7 @@ def parities(
     """
     flips = symmetries.flips
     for name in filter(flips.__contains__, ("Px", "Pz", "Py")):
-        flip = _flip(*flips[name])
+        flip = _summed([flips[name]])
         values = np.array(
             [round(s.restricted(flip)[1][0].real) if s.is_kept_by(flip) else 0 for s in sectors]
         )
@@ -209,8 +201,14 @@ def _by_momentum(
     return [replace(p, copies=2 * p.copies) if paired and 2 * q % order else p for q, p in parts]
 
 
-def _flip(sign: float, string: Pauli) -> Rows:
-    return lambda states: (states ^ string.x, sign * string.rows(states)[1])
+def _summed(strings: Sequence[tuple[float, Pauli]]) -> Rows:
+    """A weighted sum of strings that flip the same spins."""
+
+    def rows(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        parts = (weight * string.rows(states)[1] for weight, string in strings)
+        return states ^ strings[0][1].x, reduce(np.add, parts)
+
+    return rows
 
 
 def _permutation(targets: Sequence[int]) -> Rows:

@@ -73,10 +73,11 @@ def _labelled(problem: Problem, found: Found, chosen: np.ndarray) -> xr.Dataset:
     parity = problem.parities[0][sector]
     other = found.by_parity[order, (parity == 1).astype(int)]
     copies = np.array([s.copies for s in problem.sectors])[sector]
+    names = np.array([s.name for s in problem.sectors])
     columns = {
         "energy": found.energy[chosen],
         "residual": found.residual[chosen],
-        "sector": np.array([s.name for s in problem.sectors])[sector],
+        "sector": names[sector],
         "parity": parity.astype(np.int8),
         "other_parity_energy": np.where(np.isfinite(other), other, np.nan),
         "degenerate": (np.bincount(found.point) > 1) | found.degenerate[chosen] | (copies > 1),
@@ -86,5 +87,6 @@ def _labelled(problem: Problem, found: Found, chosen: np.ndarray) -> xr.Dataset:
         dict(grid.axes),
     )
     if problem.levels > 1:
-        data["levels"] = (*grid.dims, "level"), found.levels[order].reshape(*grid.shape, -1)
+        for name, values in (("levels", found.levels), ("level_sector", names[found.level_sector])):
+            data[name] = (*grid.dims, "level"), values[order].reshape(*grid.shape, -1)
     return data
