@@ -94,7 +94,10 @@ def solver():
     for sites in (8, 14, 16):
         (peer, theirs), (ours, energy) = fresh(peer_plane, sites), fresh(vqad_plane, sites)
         kind = "warm, against LAPACK" if sites == 8 else "cold, against QuSpin"
-        note = f"energies within {np.abs(np.subtract(theirs, energy)).max():.0e}"
+        above = np.subtract(theirs, energy)
+        stuck = above > 1e-8
+        note = f"energies within {np.abs(above[~stuck]).max():.0e}"
+        note += f"; the peer is too high at {stuck.sum()} points" * int(stuck.any())
         row(f"XXZ plane, {sites} sites, {kind}", peer, ours, note)
 
 

@@ -59,7 +59,9 @@ class Study:
         """Every setting, defaults included. A frozen encoder is named by its run folder copy."""
         model, trash = self.model, list(self.ansatz.circuit.trash)
         tables = self.settings.model_dump(exclude_none=True)
-        tables["model"] = {"name": model.name, "sites": model.sites} | tables["model"]
+        tables["model"] = (
+            {"name": None, "sites": model.sites} | tables["model"] | {"name": model.name}
+        )
         tables["solver"] |= {"cache_gb": self.cache_gb}
         tables["encoder"] |= {"layers": self.ansatz.layers, "trash": trash}
         tables["training"] = {k: v for k, v in asdict(self.training).items() if k != "seed"}

@@ -65,7 +65,7 @@ class Store:
             with (self.folder / f"{name}.npz").open("rb") as file:
                 found = Found(**np.load(file))
             return found if len(self._open(name)) == len(found.point) else None
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        except (OSError, TypeError, ValueError, EOFError, zipfile.BadZipFile):
             return None
 
     def register(self, names: Sequence[str], sectors: Sequence[np.ndarray]) -> np.ndarray:
