@@ -3,10 +3,8 @@
 from functools import reduce
 
 import numpy as np
-import xarray as xr
 from scipy import sparse
 
-from vqad.models import Grid
 from vqad.states import DenseStates
 
 MATRICES = {
@@ -48,14 +46,7 @@ def hamiltonians(model, grid):
 
 def as_states(vectors):
     """Rows of state vectors as states on the axis `n`."""
-    grid = Grid.of({"n": np.arange(len(vectors))})
-    return DenseStates(
-        grid=grid,
-        sites=int(np.log2(vectors.shape[1])),
-        data=xr.Dataset(coords=dict(grid.axes)),
-        keys=np.arange(len(vectors)),
-        load=vectors.__getitem__,
-    )
+    return DenseStates.listed(int(np.log2(vectors.shape[1])), len(vectors), vectors.__getitem__)
 
 
 def random_vectors(count, sites, seed=0):

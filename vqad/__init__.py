@@ -11,11 +11,16 @@ from vqad.errors import ConvergenceError, InputError, UntrainedWarning, VqadErro
 if TYPE_CHECKING:
     from vqad import models
     from vqad.autoencoder.encoder import Encoder, load_encoder
+    from vqad.hardware.preparation import Preparation, load_preparation
     from vqad.states import States
     from vqad.states.observables import entropy, fidelity_susceptibility, neighbour_infidelity
     from vqad.study.results import load_results
     from vqad.study.run import run
     from vqad.support.progress import show_progress
+    from vqad.workflows.boundaries import boundaries
+    from vqad.workflows.budget import budget
+    from vqad.workflows.jobs import cancel, fetch, status, submit
+    from vqad.workflows.prepare import prepare
     from vqad.workflows.scan import controls, reconstruction_fidelity, scan
     from vqad.workflows.solve import solve
     from vqad.workflows.train import train
@@ -26,21 +31,30 @@ __all__ = [
     "ConvergenceError",
     "Encoder",
     "InputError",
+    "Preparation",
     "States",
     "UntrainedWarning",
     "VqadError",
+    "boundaries",
+    "budget",
+    "cancel",
     "controls",
     "entropy",
+    "fetch",
     "fidelity_susceptibility",
     "load_encoder",
+    "load_preparation",
     "load_results",
     "models",
     "neighbour_infidelity",
+    "prepare",
     "reconstruction_fidelity",
     "run",
     "scan",
     "show_progress",
     "solve",
+    "status",
+    "submit",
     "train",
 ]
 
@@ -51,6 +65,11 @@ _HOMES = {
     "study.results": ["load_results"],
     "study.run": ["run"],
     "support.progress": ["show_progress"],
+    "hardware.preparation": ["Preparation", "load_preparation"],
+    "workflows.boundaries": ["boundaries"],
+    "workflows.budget": ["budget"],
+    "workflows.jobs": ["cancel", "fetch", "status", "submit"],
+    "workflows.prepare": ["prepare"],
     "workflows.scan": ["controls", "reconstruction_fidelity", "scan"],
     "workflows.solve": ["solve"],
     "workflows.train": ["train"],

@@ -20,6 +20,7 @@ def mixed_bag(params, wires):
         qml.Hadamard(wire)
         qml.RX(2 * params[0] - params[wire + 1], wire)
     qml.T(1)
+    qml.RY(qml.math.clip(params[2], -0.001, 2.0), 0)
     qml.CRY(qml.math.sin(params[1]), [0, 2])
     qml.IsingXY(params[2], [3, 1])
     qml.Toffoli([0, 1, 3])

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 import vqad
-from vqad.cli.commands import app
+from vqad.cli import app
 
 
 def command(*arguments):

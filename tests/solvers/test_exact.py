@@ -221,3 +221,10 @@ def test_tiles_give_the_same_states_and_resume(plane, monkeypatch, tmp_path):
 def test_refusals(model, options, message):
     with pytest.raises(vqad.InputError, match=message):
         vqad.solve(model, **options)
+
+
+@pytest.mark.parametrize("hz", [[0, 0.05, 0.1], [-0.1, 0, 0.1]])
+def test_a_symmetric_row_of_an_asymmetric_grid_stays_smooth(hz, method):
+    states = vqad.solve(models.xxz(8), delta=-2, hx=np.linspace(0.05, 1, 20), hz=hz).at(hz=0)
+    assert states.degenerate.sum() > 1
+    assert vqad.neighbour_infidelity(states).max() < 0.01

@@ -165,3 +165,9 @@ def test_a_users_own_files_are_not_overwritten(small, tmp_path):
 def test_one_command_at_a_time(small, tmp_path):
     with filelock.FileLock(tmp_path / "a/.lock"), pytest.raises(vqad.InputError, match="Another"):
         vqad.run(small, tmp_path / "a")
+
+
+def test_a_frozen_encoder_is_not_overwritten_by_the_run_that_reads_it(small, tmp_path):
+    vqad.run(small, tmp_path / "a")
+    with pytest.raises(vqad.InputError, match="'low' would overwrite"):
+        vqad.run(small, tmp_path / "a", overrides={"references.old.file": "a/encoders/low.json"})

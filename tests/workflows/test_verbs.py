@@ -98,3 +98,13 @@ def test_jax_settings_are_left_alone():
         assert jax.numpy.ones(1).dtype == "float32"
     """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_another_model_of_the_same_name_has_no_reference_state():
+    one, other = (
+        vqad.solve(vqad.models.from_terms({"ZZ": sign, "X": "h"}, 4), h=[0.3, 2])
+        for sign in (1, -1)
+    )
+    encoder = vqad.train(one.at(h=0.3), layers=2)
+    assert vqad.scan(encoder, one).infidelity[0] < 1e-12
+    assert vqad.scan(encoder, other).infidelity.isnull().all()

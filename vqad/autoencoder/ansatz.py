@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -82,34 +83,55 @@ class Ansatz:
         else:
             raise unknown("ansatz", ansatz, ["hardware-efficient", "trash-star"])
         self.size = math.prod(self.shape)
-        self._derive(qubits)
+        self._derive(qubits, callable(ansatz))
 
     def apply(self, params: Any) -> None:
         """Queue the ansatz with these flat parameters."""
         self.function(params.reshape(self.shape), wires=list(range(self.sites)))
 
-    def _derive(self, trash: tuple[int, ...]) -> None:
-        """Compare the tape at two random points, to see which angles are fixed and how the
-        others depend on the parameters."""
-        draws = np.random.default_rng(0).uniform(-np.pi, np.pi, (2, self.size))
-        one, other = (standard_gates(partial(self.apply, draw)) for draw in draws)
-        self._layout = [gate[:2] for gate in one]
-        self._check_layout(other)
-        if stray := {w for gate in one for w in gate.wires} - set(range(self.sites)):
+    def _derive(self, trash: tuple[int, ...], custom: bool) -> None:
+        """Read the tape at a few random points, to see which angles are fixed and whether the
+        others are just the parameters themselves."""
+        scales = np.array([3, 100, 0.01][: 2 + custom])[:, None]
+        draws = scales * np.random.default_rng(0).uniform(-1, 1, (len(scales), self.size))
+        try:
+            tapes = [standard_gates(partial(self.apply, draw)) for draw in draws]
+        except IndexError as error:
+            raise InputError(
+                f"The ansatz reads past its parameters' shape {self.shape}."
+            ) from error
+        self._layout = [gate[:2] for gate in tapes[0]]
+        for tape in tapes[1:]:
+            self._check_layout(tape)
+        if stray := {w for gate in tapes[0] for w in gate.wires} - set(range(self.sites)):
             raise InputError(f"The ansatz acts on wire {stray.pop()!r}, outside the chain.")
-        if any(np.ndim(gate.fixed) for gate in one):
+        if any(np.ndim(gate.fixed) for gate in tapes[0]):
             raise InputError("The ansatz gives a gate several angles at once. Check `shape`.")
+        angles = [tuple(float(g.fixed or 0) for g in same) for same in zip(*tapes, strict=True)]
+        free = {place for place, seen in enumerate(angles) if len(set(seen)) > 1}
+
+        def trace(params: jax.Array) -> None:
+            """An angle that saturates can look fixed at every draw, but not to JAX."""
+            gates = standard_gates(partial(self.apply, params))
+            self._check_layout(gates)
+            free.update(k for k, g in enumerate(gates) if isinstance(g.fixed, jax.core.Tracer))
+
+        if custom:
+            with jax.enable_x64(), suppress(jax.errors.JAXTypeError):
+                jax.eval_shape(trace, draws[0])
+        if not free:
+            raise InputError("No gate of the ansatz depends on its parameters.")
         gates = tuple(
-            Gate(a.name, tuple(map(int, a.wires)), float(a.fixed) if same else None)
-            for a, b in zip(one, other, strict=True)
-            for same in [a.fixed is not None and a.fixed == b.fixed]
+            Gate(
+                g.name,
+                tuple(map(int, g.wires)),
+                None if k in free or g.fixed is None else angles[k][0],
+            )
+            for k, g in enumerate(tapes[0])
         )
         self.circuit = Circuit(self.sites, trash, gates)
-        if not self.circuit.size:
-            raise InputError("No gate of the ansatz depends on its parameters.")
-        source = {pair: index for index, pair in enumerate(zip(*draws.tolist(), strict=True))}
-        pairs = zip(map(float, self._free(one)), map(float, self._free(other)), strict=True)
-        picked = [source.get(pair) for pair in pairs]
+        source = {seen: index for index, seen in enumerate(zip(*draws.tolist(), strict=True))}
+        picked = [source.get(angles[place]) for place in sorted(free)]
         self._picked = None if None in picked else np.array(picked)
 
     def _check_layout(self, gates: list[Gate]) -> None:

@@ -15,6 +15,7 @@ ROTATIONS = {"RX": "X", "RY": "Y", "RZ": "Z", "IsingXX": "XX", "IsingYY": "YY", 
 """exp(−iθP/2), by the Pauli string P."""
 CONTROLLED = {"CNOT": "X", "CZ": "Z"}
 """By the Pauli matrix on the second wire."""
+QISKIT_NAMES = {"CNOT": "cx", "CZ": "cz"} | {name: f"r{p.lower()}" for name, p in ROTATIONS.items()}
 
 
 class Gate(NamedTuple):
@@ -41,6 +42,11 @@ class Circuit:
     def size(self) -> int:
         """The number of free angles."""
         return sum(gate.is_free for gate in self.gates)
+
+    @property
+    def entanglers(self) -> int:
+        """The number of two-qubit gates."""
+        return sum(len(gate.wires) == 2 for gate in self.gates)
 
     def bound(self, angles: Iterable[Any]) -> list[Gate]:
         """The gates with every angle filled in."""

@@ -20,6 +20,8 @@ class Rotation(NamedTuple):
     pauli: Pauli
     slot: int
     scale: float
+    gate: int = -1
+    """Its gate's place in the circuit, until Cliffords are folded away."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Cone:
     def without_cliffords(self) -> Cone:
         """The same measurement, with fixed quarter turns folded into all that follows them."""
         later: list[tuple[float, Pauli, int]] = [(sign, p, FIXED) for sign, p in self.measured]
-        for pauli, slot, scale in reversed(self.rotations):
+        for pauli, slot, scale, _ in reversed(self.rotations):
             turns = round(scale / QUARTER)
             if slot != FIXED or abs(scale - turns * QUARTER) > 1e-15:
                 later.append((scale, pauli, slot))
@@ -69,21 +71,34 @@ def light_cone(circuit: Circuit, qubits: Sequence[int], letters: str = "Z") -> C
     """What matters for measuring these Pauli matrices on each of `qubits`."""
     chain = list(range(circuit.sites))
     measured = [(1, Pauli.of(((q, letter),), chain)) for q in qubits for letter in letters]
-    return _pruned(chain, list(_rotations(circuit)), measured)
+    return _pruned(chain, list(rotations_of(circuit)), measured)
 
 
-def _rotations(circuit: Circuit) -> Iterator[Rotation]:
+def pruned(circuit: Circuit) -> tuple[Circuit, list[int]]:
+    """The gates that the trash can see, on their own wires renumbered from 0.
+
+    Also the places of their free angles among the circuit's.
+    """
+    kept = light_cone(circuit, circuit.trash).rotations
+    gates = [circuit.gates[place] for place in sorted({rotation.gate for rotation in kept})]
+    wires = sorted({*circuit.trash, *(wire for gate in gates for wire in gate.wires)})
+    moved = (gate._replace(wires=tuple(map(wires.index, gate.wires))) for gate in gates)
+    result = Circuit(len(wires), tuple(map(wires.index, circuit.trash)), tuple(moved))
+    return result, [rotation.slot for rotation in kept if rotation.slot != FIXED]
+
+
+def rotations_of(circuit: Circuit) -> Iterator[Rotation]:
+    """The whole circuit, up to a phase, as masks on all its sites."""
     chain, slots = range(circuit.sites), iter(range(circuit.size))
-    for name, wires, fixed in circuit.gates:
+    for place, (name, wires, fixed) in enumerate(circuit.gates):
         if name in ROTATIONS:
             pauli = Pauli.of(tuple(zip(wires, ROTATIONS[name], strict=True)), chain)
-            yield (
-                Rotation(pauli, next(slots), 1) if fixed is None else Rotation(pauli, FIXED, fixed)
-            )
+            slot, scale = (next(slots), 1) if fixed is None else (FIXED, fixed)
+            yield Rotation(pauli, slot, scale, place)
         else:
             control, target = (wires[0], "Z"), (wires[1], CONTROLLED[name])
             for word, sign in (((control,), 1), ((target,), 1), ((control, target), -1)):
-                yield Rotation(Pauli.of(word, chain), FIXED, sign * QUARTER)
+                yield Rotation(Pauli.of(word, chain), FIXED, sign * QUARTER, place)
 
 
 def _pruned(sites: list[int], rotations: list[Rotation], measured: list[tuple[int, Pauli]]) -> Cone:

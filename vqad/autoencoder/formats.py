@@ -10,6 +10,7 @@ from pydantic import Field
 
 from vqad.autoencoder.circuit import (
     CONTROLLED,
+    QISKIT_NAMES,
     ROTATIONS,
     Circuit,
     Gate,
@@ -21,19 +22,20 @@ from vqad.support.files import read_text
 from vqad.support.records import Record, validated
 
 VERSION = 1
-QASM_NAMES = {"RX": "rx", "RY": "ry", "RZ": "rz", "CNOT": "cx", "CZ": "cz"}
+QASM_NAMES = {name: QISKIT_NAMES[name] for name in ("RX", "RY", "RZ", *CONTROLLED)}
 
 
 class Origin(Record):
     """Where an encoder came from. Nothing here is needed to run it.
 
-    `points` are the model's parameters at each training state, and `parameters` are the best
-    start's, in the ansatz's own shape.
+    `points` are the model's parameters at each training state, and `signature` identifies the
+    Hamiltonian at the first. `parameters` are the best start's, in the ansatz's own shape.
     """
 
     model: str | None = None
     boundary: str | None = None
     points: list[dict[str, float]] = Field(default_factory=list)
+    signature: str | None = None
     ansatz: str | None = None
     layers: int | None = None
     training: dict[str, Any] = Field(default_factory=dict)

@@ -3,16 +3,18 @@
 `angles` always has shape (encoders, free angles).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from vqad.autoencoder.circuit import Circuit
-from vqad.autoencoder.cone import Cone, Rotation, light_cone
+from vqad.autoencoder.cone import Cone, Rotation, light_cone, rotations_of
 from vqad.models.pauli import Pauli
 from vqad.states import States, Window
 from vqad.states.tensors import apply, density, restrict
 
+COMPRESSED = 0.05
+"""A state is compressed if its score is below this."""
 FUSED_SITES = 5
 OBSERVABLE_SITES = 9
 """Up to this cone size, a score is one matrix product between observables and reduced states."""
@@ -27,7 +29,6 @@ class Encoded:
     ) -> None:
         cone = light_cone(circuit, qubits, letters)
         self.sites, self.qubits, self.count = cone.sites, qubits, len(angles)
-        angles = np.hstack([angles, np.ones((len(angles), 1))])
         self.blocks = [
             (sites, _unitaries(cone, sites, part, angles)) for sites, part in _fused(cone)
         ]
@@ -72,12 +73,21 @@ def _fused(cone: Cone) -> list[tuple[list[int], list[Rotation]]]:
 def _unitaries(
     cone: Cone, sites: list[int], rotations: list[Rotation], angles: np.ndarray
 ) -> np.ndarray:
-    unitaries = np.tile(np.eye(2 ** len(sites), dtype=complex), (len(angles), 1, 1))
-    for pauli, slot, scale in rotations:
+    moved = [r._replace(pauli=Pauli.of(r.pauli.word(cone.sites), sites)) for r in rotations]
+    return _rotated(np.eye(2 ** len(sites))[None], moved, angles)
+
+
+def _rotated(arrays: np.ndarray, rotations: Iterable[Rotation], angles: np.ndarray) -> np.ndarray:
+    angles = np.hstack([angles, np.ones((len(angles), 1))])
+    for pauli, slot, scale, _ in rotations:
         half = scale * angles[:, slot, None, None] / 2
-        turned = Pauli.of(pauli.word(cone.sites), sites).apply(unitaries)
-        unitaries = np.cos(half) * unitaries - 1j * np.sin(half) * turned
-    return unitaries
+        arrays = np.cos(half) * arrays - 1j * np.sin(half) * pauli.apply(arrays)
+    return arrays
+
+
+def run(circuit: Circuit, angles: np.ndarray) -> np.ndarray:
+    """The circuit's output from |0…0⟩, up to a phase, for each row of angles."""
+    return _rotated(np.eye(2**circuit.sites, 1)[None], rotations_of(circuit), angles)[..., 0]
 
 
 def _packed(hermitian: np.ndarray) -> np.ndarray:
@@ -86,17 +96,25 @@ def _packed(hermitian: np.ndarray) -> np.ndarray:
     return real.reshape(*hermitian.shape[:-2], -1)
 
 
-def probabilities(circuit: Circuit, angles: np.ndarray, states: States) -> np.ndarray:
-    """Of the trash bitstrings in binary order, shape (points, encoders, bitstrings)."""
+def probabilities(
+    circuit: Circuit,
+    angles: np.ndarray,
+    states: States,
+    reduce: Callable[[np.ndarray], np.ndarray] = np.asarray,
+) -> np.ndarray:
+    """Of the trash bitstrings in binary order, shape (points, encoders, bitstrings).
+
+    `reduce` is applied block by block, so that many bitstrings need not be held for all points.
+    """
     encoded = Encoded(circuit, angles, circuit.trash)
-    return states.map(lambda points: encoded.probabilities(states.factors(points)(encoded.sites)))
+    return states.map(lambda p: reduce(encoded.probabilities(states.factors(p)(encoded.sites))))
 
 
 def scores(circuit: Circuit, angles: np.ndarray, states: States) -> np.ndarray:
     """The anomaly score E[w]/k, shape (points, encoders)."""
     widths = [len(light_cone(circuit, [qubit]).sites) for qubit in circuit.trash]
     if max(widths) > OBSERVABLE_SITES:
-        return score_of(probabilities(circuit, angles, states))
+        return probabilities(circuit, angles, states, score_of)
     limit = max(1, int(TABLE_BYTES / sum(8 * 4**width for width in widths)))
     if len(angles) > limit:
         parts = np.split(angles, range(limit, len(angles), limit))

@@ -1,29 +1,16 @@
-"""The commands and their options."""
+"""The commands for exact studies."""
 
-import atexit
-import gc
-import io
 import json
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from vqad import __version__
-from vqad.errors import InputError, UntrainedWarning, VqadError
-
-app = typer.Typer(
-    help="Phase diagrams of quantum models by variational quantum anomaly detection.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+from vqad.cli.common import Dir, Json, app, reporting
+from vqad.errors import UntrainedWarning
 
 Study = Annotated[str, typer.Argument(help="A run file, or the name of a built-in model.")]
 Out = Annotated[
@@ -34,7 +21,6 @@ Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a setting, as in grid.hx=0.3."),
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
 
 def _print_version(asked: bool) -> None:
@@ -66,11 +52,11 @@ def solve(study: Study, out: Out = None, overrides: Set = None, as_json: Json = 
 
 @app.command()
 def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")],
+    folder: Dir,
     as_json: Json = False,
 ) -> None:
     """Rebuild the figures of a run folder."""
-    with _reporting(as_json):
+    with reporting(as_json):
         from vqad.study.run import redraw
 
         paths = list(map(str, redraw(folder)))
@@ -92,7 +78,7 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Print a commented run file for a built-in model."""
-    with _reporting(as_json):
+    with reporting(as_json):
         from vqad.study.template import template
 
         text = template(model)
@@ -105,7 +91,7 @@ def _run(study: str, out: Path | None, overrides: list[str], as_json: bool, **op
     from vqad.study.run import run
     from vqad.study.runfile import parse_override
 
-    with _reporting(as_json), warnings.catch_warnings(record=True) as caught:
+    with reporting(as_json), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UntrainedWarning)
         data = run(study, out, overrides=dict(map(parse_override, overrides)), **options)
     notes = list(dict.fromkeys(str(warning.message) for warning in caught))
@@ -116,28 +102,3 @@ def _run(study: str, out: Path | None, overrides: list[str], as_json: bool, **op
     print(json.dumps(summary) if as_json else terminal.summary_text(summary))
     for note in notes:
         print(f"Warning: {note}", file=sys.stderr)
-
-
-@contextmanager
-def _reporting(as_json: bool) -> Iterator[None]:
-    """Show progress, and turn a failure into one message: status 2 for bad input, else 1."""
-    from vqad.support.progress import show_progress
-
-    try:
-        with show_progress():
-            yield
-    except (VqadError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        if as_json:
-            print(json.dumps({"error": str(error)}))
-        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
-
-
-def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # run files are UTF-8 wherever they are piped
-    # The libraries make millions of lasting objects as they load. Sweeping those again and again,
-    # and once more at exit, would take a quarter of a small run.
-    gc.set_threshold(200_000, 20, 20)
-    atexit.register(gc.freeze)
-    app(prog_name="vqad")

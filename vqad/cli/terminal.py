@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from vqad.models.catalogue import CATALOGUE
+from vqad.models.grid import describe
 
 
 def catalogue() -> dict[str, Any]:
@@ -38,17 +39,16 @@ def summary_text(summary: dict[str, Any]) -> str:
     if "references" in summary:
         rows = [["reference", "successes", "rate (68%)", "best 1-p0", "compressed", "spread"]]
         rows += [_row(name, one) for name, one in summary["references"].items()]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         controls = summary["controls"]
         lines += [
             "",
-            *table,
+            *_table(rows),
             "",
+            "Compressed: the share of the grid below 0.05. Spread: the median range over starts.",
             f"Lowest score without training: {controls['lowest_random_score']:.2f} over "
             f"{controls['random_encoders']} random encoders, "
             f"{controls['lowest_identity_score']:.2f} with all angles zero.",
-            "A step in a map at one size may be a level crossing, not a phase transition.",
+            "Boundaries are candidates: at one size, a step may be only a level crossing.",
         ]
     out = Path(summary["out"])
     if out.is_relative_to(Path.cwd()):
@@ -57,9 +57,80 @@ def summary_text(summary: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
+def budget_text(summary: dict[str, Any]) -> str:
+    rows = [["reference", "shots", "a point", "QPU time", "worst error"]]
+    notes = []
+    for name, one in summary["references"].items():
+        spread = f"{one['fewest_shots']:,} to {one['most_shots']:,}"
+        time = f"{one['qpu_seconds']:,.0f} s"
+        rows.append([name, f"{one['total_shots']:,}", spread, time, f"{one['worst_error']:.4f}"])
+        if one["unreachable_points"]:
+            notes.append(
+                f"{name}: the preparation alone misses the error at {one['unreachable_points']} "
+                "points. Raise --fidelity."
+            )
+        if pairs := one["inseparable_pairs"]:
+            first = "; ".join(f"({describe(a)}) and ({describe(b)})" for a, b in pairs[:2])
+            notes.append(f"{name}: {len(pairs):,} pairs are inseparable, such as {first}.")
+    source = f"Variances from the {summary['variances']}"
+    if summary["variances"] != "exact states":
+        source += f" of {summary['backend']}, with mitigation {summary['mitigation']}"
+    end = f"The plan is in {summary['file']}; `vqad submit --budget` uses it."
+    return "\n".join(
+        [f"{source}; {summary['points']:,} points.", "", *_table(rows), "", *notes, end]
+    )
+
+
+def scan_text(summary: dict[str, Any], dry_run: bool = False) -> str:
+    from vqad.workflows.jobs import quote_text
+
+    if dry_run:
+        quotes = summary.get("quotes") or [summary["quote"]] * bool(summary["quote"])
+        return "\n".join([*map(quote_text, quotes), "Dry run: nothing was sent."])
+    kind = " (simulated)" if summary.get("simulated") else ""
+    lines = [f"{summary['name']} on {summary['backend']}{kind}: {summary['state']}"]
+    if "jobs" in summary:
+        lines[0] += f"; {summary['measured']:,} of {summary['points']:,} points measured"
+        rows = [["job", "state", "points", "QPU time", ""]]
+        for job in summary["jobs"]:
+            name, time = ", ".join(job["ids"]) or job["tag"], f"about {job['seconds']:.0f} s"
+            rows.append(
+                [name, job["state"], f"{job['points']:,}", time, " ".join(job["reason"].split())]
+            )
+        lines += _table(rows)
+    if "references" in summary:
+        rows = [
+            ["reference", "shots", "QPU time", "median error", "rms from exact", "boundary cells"]
+        ]
+        for name, one in summary["references"].items():
+            cost = [name, f"{one['total_shots']:,}", f"about {one['qpu_seconds']:,.0f} s"]
+            quality = [f"{one['median_error']:.4f}", f"{one['rms_from_exact']:.4f}"]
+            rows.append([*cost, *quality, str(one["boundary_cells"])])
+        lines += ["", *_table(rows), "", f"Mitigation: {summary['mitigation']}."]
+        if missed := max(one["preparation_missed"] for one in summary["references"].values()):
+            lines.append(
+                f"{missed} points miss the preparation's fidelity target, and are flagged."
+            )
+        lines.append(f"The scan is in {summary['file']}")
+    if summary["state"] == "running":
+        lines.append("Collect it later with `vqad fetch`.")
+    elif summary["state"] != "complete":
+        lines.append("Repeat the same `vqad submit` to send the rest.")
+    return "\n".join(lines)
+
+
+def _table(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
 def _row(name: str, one: dict[str, Any]) -> list[str]:
     low, high = one["success_interval"]
-    row = [name, f"{one['successes']} of {one['starts']}", f"{low:.2f} to {high:.2f}"]
+    row = [
+        name + " (frozen)" * one["frozen"],
+        f"{one['successes']} of {one['starts']}",
+        f"{low:.2f} to {high:.2f}",
+    ]
     row.append(f"{one['best_global_cost']:.1e}")
     if not one["trained"]:
         return [*row, "UNTRAINED", ""]

@@ -89,6 +89,7 @@ class Entry:
     make: Callable[..., Model]
     plane: Mapping[str, tuple[float, float, int]]
     references: Mapping[str, tuple[float, ...]]
+    trash: int | list[int] = 2
 
     @property
     def hamiltonian(self) -> str:
@@ -131,6 +132,7 @@ CATALOGUE = {
         rydberg,
         {"detuning": (-1.0, 4.0, 41), "radius": (0.8, 2.8, 41)},
         {"disordered": (-0.75, 1.2), "period_2": (3.5, 1.5), "period_3": (3.5, 2.5)},
+        trash=[2, 3],  # the ends of the chain look the same in both ordered phases
     ),
     "j1j2": Entry(j1j2, {"j2": (0.0, 1.0, 101)}, {"heisenberg": (0.0,), "dimer": (0.5,)}),
 }

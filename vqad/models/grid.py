@@ -15,7 +15,7 @@ from vqad.errors import InputError, unknown
 MAX_POINTS = 1_000_000
 TAKEN = re.compile(
     "[IXYZ]+|energy|residual|sector|parity|degenerate|entropy|infidelity|score|phase|shots"
-    "|compressed|trained|levels?|reference|weight|starts?|step|draw|row|column|amplitude|file"
+    "|compressed|trained|levels?|reference|weight|starts?|step|draw|row|column|amplitude|file|outcome|fold|angle|boundary|counts"
 )
 """Names that results use for their own variables and dimensions."""
 
@@ -72,6 +72,12 @@ class Grid:
             raise unknown("grid axis", axis, self.dims)
         position = self.dims.index(axis)
         return np.delete(self.numbers, -1, position), np.delete(self.numbers, 0, position)
+
+    def links(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every pair of adjacent points, once in each direction."""
+        steps = [np.reshape(self.neighbours(axis), (2, -1)) for axis in self.dims]
+        one, other = np.hstack([np.empty((2, 0), int), *steps, *(step[::-1] for step in steps)])
+        return one, other
 
     def nearest(self, name: str, value: float) -> tuple[int, bool]:
         """The index of the value nearest to `value`, and whether they agree up to round-off."""

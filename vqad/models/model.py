@@ -11,6 +11,7 @@ import numpy as np
 from vqad.errors import InputError, unknown
 from vqad.models.grid import Grid, describe
 from vqad.models.operators import Operator, label
+from vqad.support.files import fingerprint
 
 MAX_SITES = 10_000
 
@@ -113,6 +114,18 @@ class Model:
         if not terms:
             raise InputError("The Hamiltonian is zero at every point of the grid.")
         return _independent(terms)
+
+    def signature(self, point: Mapping[str, float]) -> str:
+        """A key that two models share at `point` only if their Hamiltonians there are the same."""
+        expansion = self.expand(Grid.of(point))
+        parts = zip(expansion.terms, expansion.coefficients[0], strict=True)
+        total = Operator.sum((w, c * v) for term, c in parts for w, v in term.weights.items())
+        weights = sorted(
+            (w, np.float32(v).item())
+            for w, v in total.weights.items()
+            if abs(v) > 1e-12 * total.norm_bound
+        )
+        return fingerprint(weights, self.particles)
 
     def _check_names(self, names: Iterable[str]) -> None:
         for name in names:

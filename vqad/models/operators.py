@@ -84,10 +84,11 @@ def _pauli_sentence(operator: Any) -> Any:
 
     terms = operator.operands if isinstance(operator, qml.ops.Sum) else [operator]
     sentences = [
-        qml.pauli_decompose(qml.matrix(t), wire_order=t.wires, pauli=True, check_hermitian=False)
-        for t in terms
+        qml.pauli_decompose(matrix, wire_order=term.wires, pauli=True, check_hermitian=False)
+        for term in terms
+        if (matrix := qml.matrix(term)).any()
     ]
-    return sum(sentences[1:], sentences[0])
+    return sum(sentences, qml.pauli.PauliSentence())
 
 
 def _word(factors: Iterable[tuple[Any, str]], sites: int) -> Word:

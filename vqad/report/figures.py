@@ -1,5 +1,6 @@
 """Which figures a run has, and their files."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -28,23 +29,40 @@ def files(folder: Path) -> list[Path]:
 
 
 def draw(data: xr.Dataset, folder: Path) -> list[Path]:
-    """Write the figures that these results allow, and return their paths."""
-    from matplotlib import style
-
+    """Write the figures that a run's results allow, and return their paths."""
     from vqad.report import panels, plots
 
     names = [name for name in NAMES if "score" in data or name == "observables"]
     if not panels.scanned(data):
         names = [name for name in names if name == "training"]
     advance, written = progress.task("Figures", len(names)), []
-    with style.context(["default", STYLE]):
-        for name in names:
-            figure = getattr(plots, name)(data)
-            figure.get_layout_engine().execute(figure)
-            figure.set_layout_engine(None)  # laying out is the slow part, so do it once
-            for kind in FORMATS:
-                written.append(folder / f"{name}.{kind}")
-                with atomic(written[-1]) as partial:
-                    figure.savefig(partial)
-            advance(1)
+    for name in names:
+        written += _save(getattr(plots, name), data, folder / name)
+        advance(1)
     return written
+
+
+def draw_budget(plan: xr.Dataset, folder: Path) -> list[Path]:
+    from vqad.report import panels, shot_plots
+
+    return _save(shot_plots.budget, plan, folder / "budget") if panels.scanned(plan) else []
+
+
+def draw_scan(scan: xr.Dataset, folder: Path, name: str) -> list[Path]:
+    from vqad.report import panels, shot_plots
+
+    return _save(shot_plots.scan, scan, folder / f"scan-{name}") if panels.scanned(scan) else []
+
+
+def _save(plot: Callable[[xr.Dataset], Any], data: xr.Dataset, stem: Path) -> list[Path]:
+    from matplotlib import style
+
+    paths = [stem.with_name(f"{stem.name}.{kind}") for kind in FORMATS]
+    with style.context(["default", STYLE]):
+        figure = plot(data)
+        figure.get_layout_engine().execute(figure)
+        figure.set_layout_engine(None)  # laying out is the slow part, so do it once
+        for path in paths:
+            with atomic(path) as partial:
+                figure.savefig(partial)
+    return paths

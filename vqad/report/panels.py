@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,9 +15,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from vqad.models.grid import describe
-
-BLUE, ORANGE, PINK, GREY = "#0072B2", "#D55E00", "#CC79A7", "#777777"
+BLUE, ORANGE, PINK, GREY = "#0072B2", "#D55E00", "#E0409A", "#777777"
+UNDEFINED = "#a9c4d6"
+SCORE = "anomaly score $A$"
 SECTOR = "sector change (a level crossing at this size)"
 GREEK = {"delta": "Δ", "kappa": "κ", "lambda": "λ", "alpha": "α", "gamma": "γ", "theta": "θ"}
 
@@ -27,7 +29,7 @@ def plain(text: object) -> str:
 
 def scanned(data: xr.Dataset) -> list[str]:
     """The grid axes that have more than one value."""
-    return [str(name) for name, size in data["energy"].sizes.items() if size > 1]
+    return [str(name) for name, size in grid_sizes(data).items() if size > 1]
 
 
 def sliced(
@@ -38,15 +40,30 @@ def sliced(
         str(name): int(np.abs(data[name].values - point[str(name)]).argmin())
         if name in point
         else size // 2
-        for name, size in data["energy"].sizes.items()
+        for name, size in grid_sizes(data).items()
         if name not in keep
     }
     part = data.isel(index)
-    return part, describe({symbol(n): float(part[n]) for n in index if data.sizes[n] > 1})
+    return part, position({n: float(part[n]) for n in index if data.sizes[n] > 1})
 
 
 def symbol(axis: str) -> str:
+    """A parameter's name as physicists print it: delta as Δ, hx with a subscript."""
+    if re.fullmatch("[a-zA-Z][xyz0-9]", axis):
+        return f"${axis[0]}_{axis[1]}$"
     return GREEK.get(axis, axis)
+
+
+def position(point: Mapping[Any, float]) -> str:
+    return ", ".join(
+        f"{symbol(name)} = {value:.4g}".replace("-", "−") for name, value in point.items()
+    )
+
+
+def grid_sizes(data: xr.Dataset) -> dict[str, int]:
+    """The length of each grid axis, in results, a budget or a scan."""
+    sizes = data["energy" if "energy" in data else "shots"].sizes
+    return {str(name): size for name, size in sizes.items() if name != "reference"}
 
 
 def sheet(data: xr.Dataset, count: int, columns: int, note: str = "") -> tuple[Figure, list[Axes]]:
@@ -57,18 +74,28 @@ def sheet(data: xr.Dataset, count: int, columns: int, note: str = "") -> tuple[F
     height = rows * min(2.75, 0.8 * width / columns + 0.25) + 0.6
     figure = Figure(figsize=(width, height), layout="constrained")
     panels = [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
-    fixed = {
-        symbol(str(n)): float(data[n][0]) for n, size in data["energy"].sizes.items() if size == 1
-    }
+    fixed = {n: float(data[n][0]) for n, size in grid_sizes(data).items() if size == 1}
     shape = "ring" if data.attrs["boundary"] == "periodic" else "open chain"
-    words = [data.attrs["model"], f"{data.attrs['sites']} sites", shape, describe(fixed), note]
-    figure.suptitle(plain(", ".join(filter(None, words))))
+    words = [
+        plain(data.attrs["model"]),
+        f"{data.attrs['sites']} sites",
+        shape,
+        position(fixed),
+        note,
+    ]
+    figure.suptitle(textwrap.fill(", ".join(filter(None, words)), int(15 * width)))
     return figure, panels
 
 
 def title(panels: Sequence[Axes], k: int, text: str, **style: Any) -> None:
     letter = f"({chr(ord('a') + k)}) " if 1 < len(panels) <= 26 else ""
-    panels[k].set_title(letter + text, loc="left", y=1.0, **style)
+    room = 12 * panels[k].figure.get_figwidth() / panels[k].get_gridspec().ncols  # type: ignore[union-attr]
+    # Formulas are kept whole by tying their words together.
+    text = re.sub(
+        r"\$.*?\$", lambda formula: formula[0].replace(" ", "{}"), text.replace(" = ", "\xa0=\xa0")
+    )
+    text = textwrap.fill(letter + text, int(room) + 8 * text.count("$"), break_on_hyphens=False)
+    panels[k].set_title(text, loc="left", y=1.0, **style)
 
 
 def legend(figure: Figure) -> None:
@@ -78,7 +105,7 @@ def legend(figure: Figure) -> None:
         handles, labels = panel.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     if entries:
-        columns = 1 if figure.get_figwidth() < 5 else 2 if len(entries) == 4 else 3
+        columns = 1 if figure.get_figwidth() < 5 else 2 if sum(map(len, entries)) > 90 else 3
         figure.legend(
             list(entries.values()), list(entries), loc="outside lower center", ncols=columns
         )
@@ -88,8 +115,12 @@ def heat(panel: Axes, values: xr.DataArray, **style: Any) -> Any:
     """A map with its first axis across."""
     across, up = map(str, values.dims)
     panel.set(xlabel=symbol(across), ylabel=symbol(up))
-    edges = _edges(values[across].values), _edges(values[up].values)
-    return panel.pcolormesh(*edges, values.values.T, rasterized=True, **style)
+    if _geometric(values[across].values):
+        panel.set_xscale("log")
+    if _geometric(values[up].values):
+        panel.set_yscale("log")
+    borders = edges(values[across].values), edges(values[up].values)
+    return panel.pcolormesh(*borders, values.values.T, rasterized=True, **style)
 
 
 def curve(panel: Axes, values: xr.DataArray, **style: Any) -> None:
@@ -97,70 +128,97 @@ def curve(panel: Axes, values: xr.DataArray, **style: Any) -> None:
     axis = str(values.dims[0])
     panel.plot(values[axis].values, values.values, **style)
     panel.set_xlabel(symbol(axis))
+    if _geometric(values[axis].values):
+        panel.set_xscale("log")
     panel.margins(x=0.02)
 
 
 def mark_sectors(panel: Axes, part: xr.Dataset) -> None:
     """Draw where the ground state changes its symmetry sector."""
-    sector = part["sector"].values
-    edges = [_edges(part[name].values) for name in part["sector"].dims]
-    if sector.ndim == 1:
-        places = edges[0][1:-1][sector[1:] != sector[:-1]]
-        if places.size:
-            style = {"colors": GREY, "linewidth": 0.6, "linestyles": ":", "label": SECTOR}
-            panel.vlines(places, 0, 1, transform=panel.get_xaxis_transform(), **style)  # type: ignore[arg-type]
-        return
-    x, y = edges
-    segments = [
-        [(x[i + 1], y[j]), (x[i + 1], y[j + 1])] for i, j in np.argwhere(sector[1:] != sector[:-1])
-    ]
-    segments += [
-        [(x[i], y[j + 1]), (x[i + 1], y[j + 1])]
-        for i, j in np.argwhere(sector[:, 1:] != sector[:, :-1])
-    ]
+    sector = part["sector"]
+    labels = np.unique(sector.values, return_inverse=True)[1].reshape(sector.shape)
+    steps = [np.diff(labels, axis=axis) != 0 for axis in range(sector.ndim)]
+    style = {"colors": GREY, "linestyles": ":"} if sector.ndim == 1 else {"colors": "#cccccc"}
+    _mark_steps(panel, sector, steps, linewidths=0.6, zorder=2.2, label=SECTOR, **style)
+
+
+def mark_boundaries(panel: Axes, part: xr.Dataset) -> None:
+    """Draw the ridges of the score."""
+    score = part["score"]
+    steps = [part[f"boundary_{axis}"].values for axis in score.dims]
+    style = {"colors": PINK, "linewidths": 2, "alpha": 0.5 if score.ndim == 1 else 1}
+    _mark_steps(panel, score, steps, zorder=2.1, label="candidate boundary", **style)
+
+
+def _mark_steps(panel: Axes, like: xr.DataArray, steps: list[np.ndarray], **style: Any) -> None:
+    """A line between each flagged point and the next, for each axis's flags."""
+    x, *others = (edges(like[name].values) for name in like.dims)
+    if others:
+        y = others[0]
+        segments = [[(x[i + 1], y[j]), (x[i + 1], y[j + 1])] for i, j in np.argwhere(steps[0])]
+        segments += [[(x[i], y[j + 1]), (x[i + 1], y[j + 1])] for i, j in np.argwhere(steps[1])]
+        style["capstyle"] = "projecting"
+    else:
+        segments = [[(x[i + 1], 0), (x[i + 1], 1)] for i in np.flatnonzero(steps[0])]
+        style["transform"] = panel.get_xaxis_transform()
     if segments:
-        lines = LineCollection(
-            segments, colors="#bbbbbb", linewidths=0.7, capstyle="projecting", label=SECTOR
-        )
-        panel.add_collection(lines, autolim=False)
+        panel.add_collection(LineCollection(segments, **style), autolim=False)
 
 
-def mark_degenerate(panel: Axes, part: xr.Dataset) -> None:
-    """Dot the points whose state was chosen by the rule for ties."""
-    flags = part["degenerate"]
+def mark_points(panel: Axes, flags: xr.DataArray, curve: xr.DataArray, **style: Any) -> None:
+    """Mark the flagged points of a map, or those of a line on its `curve`."""
     if flags.any():
         place = [
-            part[n].values[i] for n, i in zip(flags.dims, np.nonzero(flags.values), strict=True)
+            flags[n].values[i] for n, i in zip(flags.dims, np.nonzero(flags.values), strict=True)
         ]
-        across, up = place if len(place) == 2 else (place[0], part["score"].values[flags.values])
-        style = {"markersize": 2.5, "markeredgewidth": 0, "zorder": 4, "label": "degenerate level"}
-        panel.plot(across, up, ".", color=PINK, scalex=False, scaley=False, **style)  # type: ignore[arg-type]
+        across, up = place if len(place) == 2 else (place[0], curve.values[flags.values])
+        panel.plot(across, up, linestyle="", zorder=4, scalex=False, scaley=False, **style)
+
+
+def mark_degenerate(panel: Axes, part: xr.Dataset, curve: xr.DataArray) -> None:
+    """Dot the points whose state was chosen by the rule for ties."""
+    style = {"marker": "o", "markersize": 2, "markeredgewidth": 0.3, "markeredgecolor": "k"}
+    mark_points(panel, part["degenerate"], curve, color="white", label="degenerate level", **style)
 
 
 def mark_references(
-    panel: Axes, axes: Sequence[str], points: Sequence[Mapping[str, float]]
-) -> None:
-    """Star the training states that lie in view."""
-    limits = panel.get_xlim(), panel.get_ylim()
+    panel: Axes, part: xr.Dataset, axes: Sequence[str], points: Sequence[Mapping[str, float]]
+) -> str:
+    """Star the training states that lie in view. If none does, return where they are."""
+    limits, shown = (panel.get_xlim(), panel.get_ylim()), False
+    fixed = {
+        str(name): float(value)
+        for name, value in part.coords.items()
+        if value.dtype == float and not value.ndim
+    }
     for point in points:
         place = [point[name] for name in axes]
-        if all(min(ends) <= value <= max(ends) for value, ends in zip(place, limits, strict=False)):
-            across, up = (*place, 0.0)[:2]
+        inside = all(min(ends) <= v <= max(ends) for v, ends in zip(place, limits, strict=False))
+        if inside and all(math.isclose(point[name], v, abs_tol=1e-12) for name, v in fixed.items()):
+            shown, (across, up) = True, (*place, 0.0)[:2]
+            halo = [withStroke(linewidth=1.8, foreground="white")]
+            style: Any = {"color": ORANGE, "markersize": 9, "clip_on": False, "path_effects": halo}
             panel.plot(
-                across,
-                up,
-                "*",
-                color=ORANGE,
-                markersize=9,
-                clip_on=False,
-                zorder=5,
-                label="reference",
-                path_effects=[withStroke(linewidth=1.8, foreground="white")],
-                scalex=False,
-                scaley=False,
+                across, up, "*", zorder=5, label="reference", scalex=False, scaley=False, **style
             )
+    if shown:
+        return ""
+    if not points:
+        return "trained on another model"
+    return "trained at " + position({name: points[0][name] for name in [*axes, *fixed]})
 
 
-def _edges(centres: np.ndarray) -> np.ndarray:
+def _geometric(values: np.ndarray) -> bool:
+    """Whether an axis is spaced more evenly in the logarithm, over more than a decade."""
+    if values.min() <= 0 or values.max() < 20 * values.min():
+        return False
+    linear, logarithmic = (np.abs(np.diff(v)) for v in (values, np.log(values)))
+    return bool(logarithmic.std() / logarithmic.mean() < linear.std() / linear.mean() / 2)
+
+
+def edges(centres: np.ndarray) -> np.ndarray:
+    """The borders of the cells round these values."""
+    if _geometric(centres):
+        return np.exp(edges(np.log(centres)))
     middles = (centres[1:] + centres[:-1]) / 2
     return np.array([2 * centres[0] - middles[0], *middles, 2 * centres[-1] - middles[-1]])

@@ -14,23 +14,24 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from vqad.autoencoder.encoder import SUCCESS
+from vqad.autoencoder.readout import COMPRESSED
 from vqad.report import panels as draw
-from vqad.report.panels import BLUE, GREY, ORANGE
+from vqad.report.panels import BLUE, GREY, ORANGE, SCORE, UNDEFINED
 from vqad.report.summary import reference_points
-from vqad.workflows.scan import COMPRESSED
-
-UNDEFINED = "#a9c4d6"
-SCORE = "anomaly score $A$"
 
 
 def observables(data: xr.Dataset) -> Figure:
     """Exact observables, leaving out those that vanish everywhere."""
     axes = draw.scanned(data)[:2]
-    part, where = draw.sliced(data, axes, {})
+    points = next(references(data))[1] if "score" in data else []
+    part, where = draw.sliced(data, axes, points[0] if points else {})
     shown = {"energy per site": (part["energy"] / data.attrs["sites"], "viridis")}
     for name in map(str, part.data_vars):
         if re.fullmatch("[IXYZ]+", name) and abs(part[name]).max() > 1e-6:
-            shown[rf"$\langle {name} \rangle$"] = part[name], "RdBu_r"
+            shown[rf"$\langle {name} \rangle$"] = (
+                part[name],
+                "RdBu_r" if part[name].min() < -0.05 < 0.05 < part[name].max() else "viridis",
+            )
     if "entropy" in part:
         shown["half-chain entropy (bits)"] = part["entropy"], "viridis"
         shown["neighbour infidelity"] = part["neighbour_infidelity"], "magma"
@@ -46,6 +47,7 @@ def observables(data: xr.Dataset) -> Figure:
         if len(axes) == 1:
             draw.curve(panels[k], values, color=BLUE)
             draw.mark_sectors(panels[k], part)
+            draw.mark_degenerate(panels[k], part, values)
             continue
         top = float(abs(values).max())
         style: dict[str, Any] = {"vmin": -top, "vmax": top} if colours == "RdBu_r" else {}
@@ -54,6 +56,7 @@ def observables(data: xr.Dataset) -> Figure:
             values = values.clip(style["vmin"])
         bar = figure.colorbar(draw.heat(panels[k], values, cmap=colours, **style), pad=0.03)
         bar.minorticks_off()
+        draw.mark_degenerate(panels[k], part, values)
         panels[k].set_facecolor(UNDEFINED)
         if "chi" in label and values.isnull().any():
             panels[k].fill([], [], color=UNDEFINED, label="undefined: beside a level crossing")
@@ -69,7 +72,7 @@ def anomaly_maps(data: xr.Dataset) -> Figure:
     count = data.sizes["reference"]
     figure, panels = draw.sheet(data, count, 2 if count in (2, 4) else 3)
     top = max(0.5, float(data["score"].max()))
-    for k, (one, points) in enumerate(_references(data)):
+    for k, (one, points) in enumerate(references(data)):
         part, where = draw.sliced(one, axes, points[0] if points else {})
         panel, score = panels[k], part["score"]
         mesh = draw.heat(panel, score, cmap="viridis", vmin=0, vmax=top)
@@ -78,9 +81,9 @@ def anomaly_maps(data: xr.Dataset) -> Figure:
             grid = [score[name].values for name in axes]
             panel.contour(*grid, score.values.T, [COMPRESSED], colors=ORANGE, linewidths=1)
             panel.plot([], [], color=ORANGE, linewidth=1, label=f"compressed: $A$ < {COMPRESSED}")
-        draw.mark_degenerate(panel, part)
-        draw.mark_references(panel, axes, points)
-        _name(panels, k, one, where)
+        draw.mark_boundaries(panel, part)
+        draw.mark_degenerate(panel, part, part["score"])
+        _name(panels, k, one, where, draw.mark_references(panel, part, axes, points))
     figure.colorbar(mesh, ax=panels, label=SCORE, aspect=18 * figure.get_figheight() / 3, pad=0.02)
     draw.legend(figure)
     return figure
@@ -92,7 +95,7 @@ def cuts(data: xr.Dataset) -> Figure:
     figure, panels = draw.sheet(data, count * len(axes), len(axes) if len(axes) > 1 else 2)
     if len(axes) == 2:
         figure.set_figheight(1.75 * count + 0.8)
-    for r, (one, points) in enumerate(_references(data)):
+    for r, (one, points) in enumerate(references(data)):
         for k, axis in enumerate(axes, r * len(axes)):
             part, where = draw.sliced(one, [axis], points[0] if points else {})
             panel = panels[k]
@@ -108,9 +111,9 @@ def cuts(data: xr.Dataset) -> Figure:
                 )
             panel.set(ylim=(-0.04, 1.04), ylabel=SCORE)
             draw.mark_sectors(panel, part)
-            draw.mark_degenerate(panel, part)
-            draw.mark_references(panel, [axis], points)
-            _name(panels, k, one, where)
+            draw.mark_boundaries(panel, part)
+            draw.mark_degenerate(panel, part, part["score"])
+            _name(panels, k, one, where, draw.mark_references(panel, part, [axis], points))
     draw.legend(figure)
     return figure
 
@@ -119,7 +122,7 @@ def training(data: xr.Dataset) -> Figure:
     """The cost of every start at every step."""
     count = data.sizes["reference"]
     figure, panels = draw.sheet(data, count, 2 if count in (2, 4) else 3)
-    for k, (one, _) in enumerate(_references(data)):
+    for k, (one, _) in enumerate(references(data)):
         costs, successes = one["training_cost"].values.clip(1e-12), int(one["successes"])
         groups = (
             (costs[successes : int(one["starts"])], ORANGE, 0.6, "failed start"),
@@ -139,6 +142,7 @@ def training(data: xr.Dataset) -> Figure:
             ):
                 line.set_label(label)
         panels[k].set(xlabel="step", ylabel="training cost")
+        panels[k].set_ylim(min(0.08, np.nanmin(costs) / 1.5), 1.2)
         _name(panels, k, one, f"{successes} of {int(one['starts'])}")
     draw.legend(figure)
     return figure
@@ -147,7 +151,7 @@ def training(data: xr.Dataset) -> Figure:
 def controls(data: xr.Dataset) -> Figure:
     """The first reference's circuit trained, with its angles at zero, and with random ones."""
     axes = draw.scanned(data)[:2]
-    one, points = next(_references(data))
+    one, points = next(references(data))
     part, where = draw.sliced(one, axes, points[0] if points else {})
     random, draws = part["random_score"], data.sizes["draw"]
     figure, panels = draw.sheet(data, 1 if len(axes) == 1 else 4, 2, where)
@@ -177,14 +181,14 @@ def controls(data: xr.Dataset) -> Figure:
     return figure
 
 
-def _references(data: xr.Dataset) -> Iterator[tuple[xr.Dataset, list[dict[str, float]]]]:
+def references(data: xr.Dataset) -> Iterator[tuple[xr.Dataset, list[dict[str, float]]]]:
     for k in range(data.sizes["reference"]):
         one = data.isel(reference=k)
         yield one, reference_points(one)
 
 
-def _name(panels: list[Axes], k: int, one: xr.Dataset, note: str) -> None:
-    text = draw.plain(one["reference"].item()) + (f", {note}" if note else "")
+def _name(panels: list[Axes], k: int, one: xr.Dataset, *notes: str) -> None:
+    text = ", ".join(filter(None, [draw.plain(one["reference"].item()), *notes]))
     if one["trained"]:
         draw.title(panels, k, text)
     else:

@@ -1,10 +1,13 @@
 """The few numbers that say how a run went."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import xarray as xr
+
+from vqad.models.grid import Grid
 
 
 def summarise(data: xr.Dataset) -> dict[str, Any]:
@@ -21,14 +24,73 @@ def summarise(data: xr.Dataset) -> dict[str, Any]:
         "sectors": dict(zip(sectors.tolist(), counts.tolist(), strict=True)),
     }
     if "score" in data:
-        maps = {str(name): data.sel(reference=name) for name in data["reference"].values}
-        summary["references"] = {name: _reference(one) for name, one in maps.items()}
+        summary["references"] = _each(data, _reference)
         summary["controls"] = {
             "lowest_identity_score": float(data["identity_score"].min()),
             "lowest_random_score": float(data["random_score"].min()),
             "random_encoders": data.sizes["draw"],
         }
     return summary
+
+
+def of_budget(plan: xr.Dataset) -> dict[str, Any]:
+    """The totals of a budget with a `reference` dimension."""
+
+    def totals(one: xr.Dataset) -> dict[str, Any]:
+        grid = Grid({str(name): one[name].values for name in one["shots"].dims})
+        pairs = []
+        for axis in grid.dims:
+            if f"inseparable_{axis}" in one:
+                here, there = map(np.ravel, grid.neighbours(axis))
+                marked = one[f"inseparable_{axis}"].values.ravel()[here]
+                pairs += [
+                    [grid.point(a), grid.point(b)]
+                    for a, b in zip(here[marked], there[marked], strict=True)
+                ]
+        return {
+            "total_shots": int(one["total_shots"]),
+            "qpu_seconds": float(one["qpu_seconds"]),
+            "jobs": int(one["jobs"]),
+            "fewest_shots": int(one["shots"].min()),
+            "most_shots": int(one["shots"].max()),
+            "worst_error": float(one["expected_error"].max()),
+            "unreachable_points": int(np.sum(one.get("unreachable", 0))),
+            "inseparable_pairs": pairs,
+        }
+
+    return {
+        **{key: plan.attrs[key] for key in ("variances", "backend", "mitigation")},
+        "points": plan["shots"][0].size,
+        "total_shots": int(plan["total_shots"].sum()),
+        "qpu_seconds": float(plan["qpu_seconds"].sum()),
+        "references": _each(plan, totals),
+    }
+
+
+def of_scan(scan: xr.Dataset) -> dict[str, Any]:
+    """How a finite-shot scan with a `reference` dimension went."""
+
+    def totals(one: xr.Dataset) -> dict[str, Any]:
+        measured = one["shots"] > 0
+        return {
+            "total_shots": int(one["total_shots"]),
+            "qpu_seconds": float(one["qpu_seconds"]),
+            "two_qubit_gates": int(one["two_qubit_gates"]),
+            "median_error": float(one["score_error"].where(measured).median()),
+            "rms_from_exact": float(
+                ((one["score"] - one["exact_score"]).where(measured) ** 2).mean() ** 0.5
+            ),
+            "boundary_cells": int(one["boundary"].sum()),
+            "interpolated": int(one["interpolated"].sum()),
+            "preparation_missed": int(one["preparation_missed"].sum()),
+        }
+
+    described = {"simulated": bool(scan.attrs["simulated"]), "mitigation": scan.attrs["mitigation"]}
+    return described | {"references": _each(scan, totals)}
+
+
+def _each(data: xr.Dataset, totals: Callable[[xr.Dataset], Any]) -> dict[str, Any]:
+    return {str(name): totals(data.sel(reference=name)) for name in data["reference"].values}
 
 
 def reference_points(one: xr.Dataset) -> list[dict[str, float]]:
@@ -41,6 +103,7 @@ def _reference(one: xr.Dataset) -> dict[str, Any]:
     return {
         "points": reference_points(one),
         "trained": trained,
+        "frozen": bool(one["frozen"]),
         "starts": int(one["starts"]),
         "successes": int(one["successes"]),
         "success_interval": [float(one["success_rate_low"]), float(one["success_rate_high"])],

@@ -1,1 +1,1 @@
-"""Statistics of counts."""
+"""Counts to estimates with error bars, and variances to budgets. Arrays in, arrays out."""

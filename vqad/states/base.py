@@ -90,6 +90,25 @@ class States(ABC):
         shaped = values.reshape(self.grid.shape + values.shape[1:])
         return xr.DataArray(shaped, dict(self.grid.axes), (*self.grid.dims, *dims), name=name)
 
+    def aligned(self, array: xr.DataArray, what: str) -> np.ndarray:
+        """The inverse of `labelled`, for an array on this grid or on one that contains it."""
+        names = [name for name in self.grid.axes if name in array.coords]
+        try:
+            if missing := set(self.grid.dims) - set(names):
+                raise InputError(f"It has no axis {missing.pop()}.")
+            own = Grid.of({name: array[name].values for name in names})
+            if any((own.axes[name] != array[name].values).any() for name in names):
+                array = array.sortby(list(own.dims))
+                own = Grid.of({name: array[name].values for name in names})
+            points = own.select({name: self.grid.axes[name] for name in names})[1]
+        except InputError as error:
+            raise InputError(f"The {what} does not cover these states. {error}") from None
+        values = array.transpose(*own.dims, ...).values
+        return np.broadcast_to(
+            rows := values.reshape(own.size, *values.shape[len(own.dims) :])[points],
+            (len(self), *rows.shape[1:]),
+        )
+
     def blocks(self, size: int | None = None) -> list[np.ndarray]:
         """The points in runs of `size`; by default, of as many as stay in the processor's cache."""
         size = size or max(1, BLOCK_BYTES // self.bytes_each)
@@ -160,7 +179,7 @@ class States(ABC):
 
     def checked(self, sites: Sequence[int]) -> list[int]:
         """`sites` as a list, once they are known to be distinct sites of this chain."""
-        listed = list(sites)
+        listed = np.ravel(sites).tolist()
         if not listed or len(set(listed) & set(range(self.sites))) != len(listed):
             raise InputError(f"Expected distinct sites from 0 to {self.sites - 1}, got {listed}.")
         return [int(site) for site in listed]

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import xarray as xr
 
+from vqad.models.grid import Grid
 from vqad.states.base import States
 from vqad.states.tensors import restrict
 from vqad.support.machine import require_memory
@@ -17,6 +18,14 @@ class DenseStates(States):
     """State vectors, fetched by `load(keys)` with shape (keys, local_dim^sites)."""
 
     load: Callable[[np.ndarray], np.ndarray]
+
+    @classmethod
+    def listed(cls, sites: int, count: int, load: Callable[[np.ndarray], np.ndarray]) -> Self:
+        """States that are only numbered, along the axis `n`."""
+        grid, keys = Grid.of({"n": np.arange(count)}), np.arange(count)
+        return cls(
+            grid=grid, sites=sites, data=xr.Dataset(coords=dict(grid.axes)), keys=keys, load=load
+        )
 
     @property
     def bytes_each(self) -> int:

@@ -40,8 +40,11 @@ def changes(states: States) -> xr.Dataset:
     largest, result = np.full(len(states), np.nan), xr.Dataset()
     for axis, length in zip(states.grid.dims, states.grid.shape, strict=True):
         if length > 1:
-            here, fidelity = states.grid.neighbours(axis)[0], step_fidelity(states, axis)
-            largest[here] = np.fmax(largest[here], 1 - fidelity)
+            (here, there), fidelity = states.grid.neighbours(axis), step_fidelity(states, axis)
+            along = np.empty(len(states))
+            along[there] = 1 - fidelity
+            along[here] = 1 - fidelity
+            largest = np.fmax(largest, along)
             result[f"fidelity_susceptibility_{axis}"] = _susceptibility(states, axis, fidelity)
     return result.assign(neighbour_infidelity=states.labelled(largest))
 
@@ -49,7 +52,7 @@ def changes(states: States) -> xr.Dataset:
 def neighbour_infidelity(states: States) -> xr.DataArray:
     """1 − |⟨ψ|ψ′⟩|² with the next grid point, the largest over the axes.
 
-    The last point of the grid has no next one, and is NaN.
+    At the far end of an axis, the point before stands in for the next.
     """
     return changes(states)["neighbour_infidelity"]
 

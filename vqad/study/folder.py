@@ -7,18 +7,26 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-import filelock
 import xarray as xr
 
 from vqad.autoencoder.encoder import Encoder
 from vqad.errors import InputError
 from vqad.report import figures
 from vqad.study import results
-from vqad.support.files import PARTIAL, write_text
+from vqad.support.files import PARTIAL, locked, write_text
 
 HEADER = "# Written by vqad: every setting of this run. Running this file gives the same numbers.\n"
 
 Value = TypeVar("Value")
+
+
+def check_name(name: str, what: str) -> None:
+    """Refuse a name that would not make a plain file name."""
+    if not re.fullmatch(r"\w[\w .+=()-]{0,59}", name) or name.endswith((".nc", ".jobs")):
+        raise InputError(
+            f"The {what} name {name!r} becomes a file name. Start it with a letter or digit, use "
+            "up to 60 letters, digits, spaces and _ . + - = ( ), and give it no extension."
+        )
 
 
 class Folder:
@@ -28,6 +36,8 @@ class Folder:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Hold the folder for one command, unless that would overwrite someone else's files."""
+        if self.path.is_file():
+            raise InputError(f"{self.path} is a file. Give --out a folder.")
         settings = self.path / "study.toml"
         if settings.exists():
             foreign = [] if settings.read_bytes().startswith(HEADER[:17].encode()) else [settings]
@@ -35,19 +45,11 @@ class Folder:
             foreign = [self.path / name for name in ("results.nc", "encoders", "figures")]
         if found := next(filter(Path.exists, foreign), None):
             raise InputError(f"{found} was not written by vqad. Choose another folder with --out.")
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / ".lock")
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise InputError(f"Another vqad command is using {self.path}. Let it finish.") from None
-        try:
+        with locked(self.path / ".lock", str(self.path)):
             for folder in ("", "encoders/", "figures/", "cache/", "cache/*/"):
                 for leftover in self.path.glob(f"{folder}{PARTIAL}*"):
                     leftover.unlink()
             yield
-        finally:
-            lock.release()
 
     def stage(self, name: str, key: str) -> Path:
         """Where the cache keeps a stage. What it kept under other keys is dropped."""
@@ -85,7 +87,10 @@ class Folder:
         """Replace the folder's results. At no moment do old ones stand beside new settings."""
         staged = self.cache / "new"
         results.save_results(data, staged)  # a full disk shows here, before anything is removed
-        for old in [self.path / "results.nc", *figures.files(self.path / "figures")]:
+        stale = [self.path / "results.nc", *figures.files(self.path / "figures")]
+        if not self.holds(data.attrs["study"]):
+            stale += [self.path / "budget.nc", *self.path.glob("figures/budget.p??")]
+        for old in stale:
             old.unlink(missing_ok=True)
         write_text(self.path / "study.toml", HEADER + data.attrs["study"])
         for name, encoder in encoders.items():

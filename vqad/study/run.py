@@ -11,18 +11,19 @@ import numpy as np
 import xarray as xr
 
 from vqad.autoencoder.encoder import Encoder, load_encoder
-from vqad.errors import UntrainedWarning
+from vqad.errors import InputError, UntrainedWarning
 from vqad.models import Grid
 from vqad.report import figures
 from vqad.solvers import exact
 from vqad.states import DenseStates, observables
 from vqad.study import runfile
 from vqad.study.folder import Folder
-from vqad.study.results import load_results, versions
+from vqad.study.results import load_results
 from vqad.study.study import Study
-from vqad.support import progress
+from vqad.support import netcdf, progress
 from vqad.support.files import fingerprint
-from vqad.workflows.scan import by_reference, controls, own_points, scan
+from vqad.workflows.references import gathered, own_points
+from vqad.workflows.scan import controls, scan
 from vqad.workflows.solve import states_on
 from vqad.workflows.train import fit
 
@@ -45,8 +46,11 @@ def run(
         overrides: settings by dotted key, such as {"grid.hx": 0.3}.
         solve_only: stop after the ground states, which a later run reuses.
     """
+    if not isinstance(study, str | os.PathLike):
+        raise InputError("run() takes a run file or a model's name. For a Model, use solve().")
     plan = Study(Path(study), overrides or {})
     folder = Folder(Path("runs", "out", plan.name) if out is None else Path(out))
+    plan.check_inputs_survive(folder.path)
     exact.require_room(plan.problem, folder.cache, plan.cache_gb)
     settings = runfile.dumps(plan.resolved())
     with folder.claimed():
@@ -59,7 +63,9 @@ def run(
                 frozen = {n: e for n, e in plan.references.items() if isinstance(e, Encoder)}
                 folder.publish(data, frozen)
             return load_results(folder.path)
-        key = fingerprint(plan.problem.key, versions(), plan.settings.grid, plan.model.periodic)
+        key = fingerprint(
+            plan.problem.key, netcdf.versions(), plan.settings.grid, plan.model.periodic
+        )
         encoders = _encoders(plan, states, folder, key)
         parts = [
             folder.dataset(
@@ -83,10 +89,16 @@ def run(
 
 
 def redraw(out: Source) -> list[Path]:
-    """Rebuild a run folder's figures from its results.nc."""
+    """Rebuild a run folder's figures from its stored results."""
     data, folder = load_results(out), Folder(Path(out))
     with folder.claimed():
-        return figures.draw(data, folder.path / "figures")
+        place, plan = folder.path / "figures", folder.path / "budget.nc"
+        paths = figures.draw(data, place)
+        if plan.exists():
+            paths += figures.draw_budget(netcdf.read(plan, "budget"), place)
+        for path in sorted(folder.path.glob("scans/[!.]*.nc")):
+            paths += figures.draw_scan(netcdf.read(path, "scan"), place, path.stem)
+    return paths
 
 
 def _encoders(plan: Study, states: DenseStates, folder: Folder, key: str) -> dict[str, Encoder]:
@@ -124,12 +136,13 @@ def _observables(plan: Study, states: DenseStates) -> xr.Dataset:
 
 
 def _scan(plan: Study, states: DenseStates, encoders: Mapping[str, Encoder]) -> xr.Dataset:
-    def record(encoder: Encoder) -> xr.Dataset:
+    def record(name: str | None, encoder: Encoder) -> xr.Dataset:
         low, high = encoder.success_interval
         return xr.Dataset(
             {
                 "training_cost": (("start", "step"), encoder.history),
                 "final_global_cost": ("start", encoder.global_cost),
+                "frozen": isinstance(plan.references[str(name)], Encoder),
                 "starts": encoder.starts,
                 "successes": encoder.successes,
                 "success_rate_low": low,
@@ -141,5 +154,5 @@ def _scan(plan: Study, states: DenseStates, encoders: Mapping[str, Encoder]) -> 
 
     data = scan(encoders, states, backend=plan.training.backend)
     data.update(controls(encoders, states, seed=plan.training.seed))
-    data.update(by_reference({name: record(encoder) for name, encoder in encoders.items()}))
+    data.update(gathered(encoders, record))
     return data

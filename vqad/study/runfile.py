@@ -51,6 +51,10 @@ def read(source: str | Path, overrides: Mapping[str, Any]) -> tuple[Settings, Pa
     _override(tables, first)
     _add_defaults(tables)
     _override(tables, {key: value for key, value in overrides.items() if key not in first})
+    model = tables.get("model")
+    if isinstance(model, dict) and (entry := built_in(model.get("name"))):
+        for key in model.keys() & entry.make().parameters.keys():
+            raise InputError(f"The parameter {key} belongs under [grid], not under [model].")
     return validated(Settings, tables), path.parent, path.stem
 
 
@@ -91,3 +95,5 @@ def _add_defaults(tables: dict[str, Any]) -> None:
         tables["grid"] = grid if grid.keys() >= ranges.keys() else ranges | grid
         points = {n: dict(zip(entry.plane, at, strict=True)) for n, at in entry.references.items()}
         tables.setdefault("references", points)
+        if entry.trash != Entry.trash and isinstance(tables.setdefault("encoder", {}), dict):
+            tables["encoder"].setdefault("trash", entry.trash)

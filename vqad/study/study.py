@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -19,6 +18,7 @@ from vqad.models import CATALOGUE, Grid, Model, from_terms
 from vqad.models.grid import span
 from vqad.solvers import exact
 from vqad.study import runfile
+from vqad.study.folder import check_name
 from vqad.study.settings import ModelTable, Range
 from vqad.support.machine import require_memory
 from vqad.support.records import validated
@@ -50,6 +50,7 @@ class Study:
         )
         self.patterns = self._patterns()
         given = self._corners() if settings.references is None else settings.references
+        self.files: dict[str, Path] = {}
         _check_names(list(given))
         self.references = {name: self._reference(name, value) for name, value in given.items()}
         numbers = self.grid.size * len(given) * (40 + self.training.starts)
@@ -73,6 +74,16 @@ class Study:
             for name, value in self.references.items()
         }
         return tables
+
+    def check_inputs_survive(self, out: Path) -> None:
+        """Refuse a run that would write another encoder over one that it reads."""
+        written = {(out / "encoders" / f"{name}.json").resolve(): name for name in self.references}
+        for name, path in self.files.items():
+            if (other := written.get(path.resolve(), name)) != name:
+                raise InputError(
+                    f"Reference {name!r} reads {path}, which reference {other!r} would overwrite. "
+                    "Rename one, or choose another folder with --out."
+                )
 
     def _patterns(self) -> list[str]:
         patterns = self.settings.observables.patterns
@@ -98,7 +109,8 @@ class Study:
                 return self._points(given)
             if len(given) > 1 or not isinstance(given["file"], str):
                 raise InputError('A frozen encoder takes only a path, as in { file = "a.json" }.')
-            encoder = load_encoder(self.base / given["file"].replace("\\", "/"))
+            self.files[name] = self.base / given["file"].replace("\\", "/")
+            encoder = load_encoder(self.files[name])
             encoder.check_sites(self.model.sites)
             return encoder
         except InputError as error:
@@ -139,6 +151,8 @@ def _model(table: ModelTable) -> Model:
 
 def _axis(name: str, given: Any) -> Any:
     if isinstance(given, dict):
+        if "step" in given:
+            raise InputError(f"grid.{name} takes start, stop and a number of points, not a step.")
         return span(**validated(Range, given, f"grid.{name}.").model_dump())
     return given if np.iterable(given) else [given]
 
@@ -147,10 +161,6 @@ def _check_names(names: list[str]) -> None:
     if not 0 < len(names) <= MAX_REFERENCES:
         raise InputError(f"[references] must name 1 to {MAX_REFERENCES}, or be left out.")
     for name in names:
-        if not re.fullmatch(r"\w[\w .+=()-]{0,59}", name):
-            raise InputError(
-                f"The reference name {name!r} becomes a file name. Start it with a letter or "
-                "digit, and use up to 60 letters, digits, spaces and _ . + - = ( )."
-            )
+        check_name(name, "reference")
     if len({name.casefold() for name in names}) < len(names):
         raise InputError("Two reference names differ only in letter case. Rename one.")

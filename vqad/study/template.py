@@ -23,7 +23,7 @@ levels = 1    # how many of the lowest energies to store
 [encoder]
 ansatz = "hardware-efficient"    # or "trash-star"
 layers = 4
-trash = 2    # this many from the chain's ends, or a list of qubits such as [3, 4]
+trash = {trash}    # a count from the chain's ends, or a list of qubits such as [3, 4]
 
 [training]
 cost = "local"    # or "global"
@@ -55,6 +55,7 @@ def template(name: str) -> str:
         hamiltonian=entry.hamiltonian,
         name=model.name,
         sites=model.sites,
+        trash=entry.trash,
         grid="\n".join(grid),
         references="\n".join(references),
     )

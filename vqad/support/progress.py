@@ -20,9 +20,16 @@ def show_progress() -> Iterator[None]:
     try:
         yield
     finally:
+        pause()
         _display.reset(token)
-        if display.tasks:
-            display.stop()
+
+
+def pause() -> None:
+    """Stop redrawing the bars, so that a question can be asked below them."""
+    if (display := _display.get()) and display.tasks:
+        display.stop()
+        for finished in display.task_ids:
+            display.remove_task(finished)
 
 
 def task(label: str, total: float) -> Callable[[float], None]:

@@ -1,7 +1,8 @@
 """The verb `scan`, and the controls that belong beside every scan."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -9,36 +10,48 @@ import xarray as xr
 from vqad.autoencoder import readout, reference
 from vqad.autoencoder.circuit import Circuit
 from vqad.autoencoder.encoder import Encoder
-from vqad.errors import InputError
 from vqad.models import Grid
 from vqad.states import States
 from vqad.support import progress
+from vqad.workflows.boundaries import boundaries
+from vqad.workflows.references import Encoders, gathered, listed, own_points
 from vqad.workflows.solve import states_on
 
-COMPRESSED = 0.05
 RANDOM_ENCODERS = 16
 
-Encoders = Encoder | Mapping[str, Encoder]
 
+def scan(
+    encoder: Encoders, states: States, *, backend: Any = "exact", shots: Any = None, **options: Any
+) -> xr.Dataset:
+    """Run a frozen encoder on every state: exactly, or with finite shots.
 
-def scan(encoder: Encoders, states: States, *, backend: str = "exact") -> xr.Dataset:
-    """Run a frozen encoder on every state. With w of the k trash qubits reading 1, it holds:
+    With w of the k trash qubits reading 1, the result holds the anomaly `score` E[w]/k,
+    `global_cost` P[w > 0], `compressed`, and candidate boundaries. A mapping of names to
+    encoders adds the dimension `reference`.
 
-    - `score`: the anomaly score E[w]/k, from the start with the lowest final 1 − p₀;
-    - `score_min`, `score_max`, `score_spread`: over the successful starts, NaN if none;
-    - `weight_probability`: P[w], along the dimension `weight`; `global_cost`: P[w > 0];
-    - `compressed`: whether the score is below 0.05;
-    - `infidelity`: 1 − |⟨ψ★|ψ⟩|², NaN unless the encoder was trained on one state ψ★ of
-      this model;
-    - `trained`: whether any start succeeded.
-
-    A mapping of names to encoders adds the dimension `reference`.
+    An exact scan adds the score's range over the successful starts, `weight_probability` and
+    the `infidelity` with the training state. One with shots adds `score_error`, a 95% interval
+    from `score_low` to `score_high`, `score_raw`, `shots` and `counts`.
 
     Args:
-        backend: "exact", the fast kernel, or "default.qubit".
+        backend: without shots, "exact" (the fast kernel) or "default.qubit". With them, "aer",
+            a fake device such as "fake_fez", a Qiskit backend or a PennyLane device.
+        shots: a number for every point (by default 1000), or a plan from `budget`.
+        options: for finite shots:
+            `error`: a standard error to reach, in place of `shots`.
+            `mitigation`: "default", "none", or some of readout, decoupling, twirling, zne
+            and rescale.
+            `preparation`: "exact", "fitted", or the result of `prepare`.
+            `adaptive`: spend shots only where a boundary may lie, within `seconds` of QPU time.
+            `seed`: of the sampling.
+            `yes`: do not ask before using a backend that may be a real device.
     """
-    reference.check_backend(backend)
-    encoders = _listed(encoder, states)
+    encoders = listed(encoder, states)
+    if shots is not None or options or backend not in reference.BACKENDS:
+        from vqad.workflows.sample import sample  # Qiskit loads only if it is needed
+
+        device = "aer" if backend == "exact" else backend
+        return sample(encoder, states, backend=device, shots=shots, **options)
     by_circuit: dict[Circuit, list[Encoder]] = {}
     for one in encoders:
         by_circuit.setdefault(one.circuit, []).append(one)
@@ -51,18 +64,21 @@ def scan(encoder: Encoders, states: States, *, backend: str = "exact") -> xr.Dat
         if backend == "exact":
             scores = readout.scores(circuit, stacked, states)
             advance(1)
-            probabilities = readout.probabilities(circuit, stacked[firsts], states)
+            weights = readout.probabilities(
+                circuit, stacked[firsts], states, readout.weight_distribution
+            )
             advance(1)
         else:
             probabilities = reference.probabilities(circuit, stacked, states)
-            scores, probabilities = readout.score_of(probabilities), probabilities[:, firsts]
+            scores = readout.score_of(probabilities)
+            weights = readout.weight_distribution(probabilities[:, firsts])
             advance(2)
         for k, (one, part) in enumerate(zip(group, np.split(scores, firsts[1:], 1), strict=True)):
-            maps[one] = _labelled(one, states, part, probabilities[:, k])
+            maps[one] = _labelled(one, states, part, weights[:, k])
     for one, infidelity in zip(encoders, _infidelities(encoders, states), strict=True):
         maps[one]["infidelity"] = states.labelled(infidelity)
     advance(1)
-    return _gathered(encoder, maps.__getitem__)
+    return gathered(encoder, lambda name, one: maps[one])
 
 
 def controls(
@@ -74,7 +90,7 @@ def controls(
     along the dimension `draw`. Steps that show here are the states' doing; what training
     adds is the region near zero.
     """
-    _listed(encoder, states)
+    listed(encoder, states)
 
     @cache
     def untrained(circuit: Circuit) -> xr.Dataset:
@@ -88,7 +104,7 @@ def controls(
             }
         )
 
-    return _gathered(encoder, lambda one: untrained(one.circuit))
+    return gathered(encoder, lambda name, one: untrained(one.circuit))
 
 
 def reconstruction_fidelity(encoder: Encoder, states: States) -> xr.DataArray:
@@ -98,39 +114,9 @@ def reconstruction_fidelity(encoder: Encoder, states: States) -> xr.DataArray:
     return states.labelled(values, name="reconstruction_fidelity")
 
 
-def by_reference(parts: Mapping[str, xr.Dataset]) -> xr.Dataset:
-    """Stack along `reference`. Where one has fewer entries than another, the rest are NaN."""
-    stacked = xr.concat(list(parts.values()), "reference", join="outer", data_vars="all")
-    return stacked.assign_coords(reference=list(parts))
-
-
-def own_points(encoder: Encoder, states: States) -> list[dict[str, float]]:
-    """The encoder's training points, if they are points of the model behind `states`."""
-    model, origin = states.model, encoder.origin
-    if model is None or (origin.model, origin.boundary) != (model.name, model.boundary):
-        return []
-    return [point for point in origin.points if point.keys() == model.parameters.keys()]
-
-
-def _listed(encoder: Encoders, states: States) -> list[Encoder]:
-    encoders = list(encoder.values()) if isinstance(encoder, Mapping) else [encoder]
-    if not encoders or not all(isinstance(one, Encoder) for one in encoders):
-        raise InputError("The first argument must be an encoder from train() or load_encoder().")
-    for one in encoders:
-        one.check_sites(states.sites)
-    return encoders
-
-
-def _gathered(encoder: Encoders, result: Callable[[Encoder], xr.Dataset]) -> xr.Dataset:
-    if isinstance(encoder, Mapping):
-        return by_reference({name: result(one) for name, one in encoder.items()})
-    return result(encoder)
-
-
 def _labelled(
-    encoder: Encoder, states: States, scores: np.ndarray, probabilities: np.ndarray
+    encoder: Encoder, states: States, scores: np.ndarray, weights: np.ndarray
 ) -> xr.Dataset:
-    weights = readout.weight_distribution(probabilities)
     successful = scores if encoder.trained else np.full_like(scores, np.nan)
     columns = {
         "score": scores[:, 0],
@@ -138,9 +124,10 @@ def _labelled(
         "score_max": successful.max(axis=1),
         "score_spread": np.ptp(successful, axis=1),
         "global_cost": weights[:, 1:].sum(axis=1),
-        "compressed": scores[:, 0] < COMPRESSED,
+        "compressed": scores[:, 0] < readout.COMPRESSED,
     }
     result = xr.Dataset({name: states.labelled(values) for name, values in columns.items()})
+    result.update(boundaries(result["score"]))
     result["weight_probability"] = states.labelled(weights, "weight")
     return result.assign(trained=encoder.trained).assign_coords(weight=range(weights.shape[1]))
 

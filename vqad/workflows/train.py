@@ -73,6 +73,7 @@ def fit(ansatz: Ansatz, sets: Sequence[States], training: Training) -> list[Enco
             model=model.name if model else None,
             boundary=model.boundary if model else None,
             points=[{n: float(v[p]) for n, v in points.items()} for p in range(len(states))],
+            signature=model.signature(states.grid.point(0)) if model else None,
             ansatz=ansatz.name,
             layers=ansatz.layers,
             training={name: np.asarray(value).item() for name, value in asdict(training).items()},

@@ -9,10 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from vqad.errors import ConvergenceError, InputError
+from vqad.models import tiles
 from vqad.models.grid import Grid, describe
 from vqad.models.model import Model
 from vqad.solvers import symmetry
-from vqad.solvers.exact import sectors, tiles
+from vqad.solvers.exact import sectors
 from vqad.solvers.exact.krylov import KrylovSpectrum
 from vqad.solvers.exact.lanes import Layout
 from vqad.solvers.exact.spectra import RESIDUAL, DenseSpectrum, Points, Spectrum

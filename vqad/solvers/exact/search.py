@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vqad.models.tiles import Round, rounds
 from vqad.solvers.exact.krylov import PROBE
 from vqad.solvers.exact.problem import Problem
 from vqad.solvers.exact.spectra import MARGIN, TIE, batches
 from vqad.solvers.exact.subspace import Subspace
-from vqad.solvers.exact.tiles import Round, rounds
 
 FIRST_ROUND = 16
 ROUGH = 0.2
@@ -29,7 +29,7 @@ class Found:
         by_parity: the lowest level of parity +1 and −1 at each point, shape (points, 2).
         levels, level_sector: the lowest levels if more than one is wanted, (points, levels).
         point, sector, energy, residual: of each candidate.
-        degenerate: whether a candidate's level is degenerate within its sector.
+        gap: from a candidate to the next level of its sector; only a lower bound if large.
     """
 
     by_parity: np.ndarray
@@ -39,7 +39,7 @@ class Found:
     sector: np.ndarray
     energy: np.ndarray
     residual: np.ndarray
-    degenerate: np.ndarray
+    gap: np.ndarray
 
 
 class Search:
@@ -74,7 +74,7 @@ class Search:
             sector,
             self.energy[sector, point],
             self.residual[sector, point],
-            self.gap[sector, point] <= TIE * self.points.unit[point],
+            self.gap[sector, point],
         )
         return found, [
             self.vectors[key] for key in zip(sector.tolist(), point.tolist(), strict=True)

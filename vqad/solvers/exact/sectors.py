@@ -192,12 +192,12 @@ def _by_momentum(
             break
     else:
         return [sector]
-    order = sites // shift
+    order, name = sites // shift, "k" if shift == 1 else f"k{shift}"
     # Time reversal or a mirror makes k and −k copies.
     paired = symmetries.real and np.isrealobj(sector.amplitude)
     paired = paired or any(map(sector.is_kept_by, mirrors))
     wanted = range(order // 2 + 1 if paired else order)
-    parts = sector.split(rows, order, wanted, lambda q: f"k={Fraction(q, order)}")
+    parts = sector.split(rows, order, wanted, lambda q: f"{name}={Fraction(q, order)}")
     return [replace(p, copies=2 * p.copies) if paired and 2 * q % order else p for q, p in parts]
 
 

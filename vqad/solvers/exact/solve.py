@@ -8,6 +8,7 @@ import xarray as xr
 from vqad.solvers.exact import ties
 from vqad.solvers.exact.problem import Problem
 from vqad.solvers.exact.search import Found, Search
+from vqad.solvers.exact.spectra import TIE
 from vqad.solvers.exact.store import Store
 from vqad.states import DenseStates
 from vqad.support import progress
@@ -48,13 +49,8 @@ def solve(
         *(np.concatenate(field) for field in zip(*(vars(p).values() for p in parts), strict=True))
     )
     chosen = ties.choose_sectors(problem, found, store, guide)
-    data = _labelled(problem, found, chosen)
-    keys = chosen.copy()
-    for points, vectors, residual in ties.choose_vectors(problem, found, store, chosen, guide):
-        name = f"degenerate-{points[0]}"
-        store.write(name, list(vectors))
-        keys[points] = store.register([name], [found.sector[chosen[points]]])
-        data["residual"].values.flat[points] = residual
+    keys, residuals = ties.choose_vectors(problem, found, store, chosen, guide)
+    data = _labelled(problem, found, chosen, residuals)
     model = problem.model
     return DenseStates(
         grid=grid,
@@ -67,20 +63,23 @@ def solve(
     )
 
 
-def _labelled(problem: Problem, found: Found, chosen: np.ndarray) -> xr.Dataset:
+def _labelled(
+    problem: Problem, found: Found, chosen: np.ndarray, residuals: np.ndarray
+) -> xr.Dataset:
     grid, sector = problem.grid, found.sector[chosen]
     order = np.argsort(np.concatenate([tile.ravel() for tile in problem.tiles]))
     parity = problem.parities[0][sector]
     other = found.by_parity[order, (parity == 1).astype(int)]
     copies = np.array([s.copies for s in problem.sectors])[sector]
     names = np.array([s.name for s in problem.sectors])
+    inside = found.gap[chosen] <= TIE * problem.points.unit
     columns = {
         "energy": found.energy[chosen],
-        "residual": found.residual[chosen],
+        "residual": residuals,
         "sector": names[sector],
         "parity": parity.astype(np.int8),
         "other_parity_energy": np.where(np.isfinite(other), other, np.nan),
-        "degenerate": (np.bincount(found.point) > 1) | found.degenerate[chosen] | (copies > 1),
+        "degenerate": (np.bincount(found.point) > 1) | inside | (copies > 1),
     }
     data = xr.Dataset(
         {name: (grid.dims, values.reshape(grid.shape)) for name, values in columns.items()},

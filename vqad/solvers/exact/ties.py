@@ -3,16 +3,15 @@
 1. Adjacent points that tie between the same sectors form a region, and a region takes one
    sector: the one whose states have the largest summed fidelity with the settled points
    that border it. If none is similar, it takes the first in the sectors' fixed order.
-2. A level that is degenerate within its sector takes the projection of the nearest resolved
-   state of that sector, or of one fixed vector if that gives nothing.
+2. Adjacent points that are degenerate within one sector also form a region. It continues the
+   bordering state with the smallest gap, where the degeneracy is only just lifted: each point
+   takes the projection of the one before it. If that is nothing, it tries its own resolved
+   neighbours, and then one fixed vector.
 """
-
-from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from vqad.solvers.exact.problem import Problem
 from vqad.solvers.exact.search import Found
@@ -33,8 +32,7 @@ def choose_sectors(
     settled = np.diff(table.indptr) == 1
     if settled.all():
         return chosen
-    steps = [np.reshape(problem.grid.neighbours(axis), (2, -1)) for axis in problem.grid.dims]
-    one, other = np.hstack([np.empty((2, 0), int), *steps, *[step[::-1] for step in steps]])
+    one, other = problem.grid.links()
     one, other = one[~settled[one]], other[~settled[one]]
     tied = (table > 0).astype(np.int8)
     alike = abs(tied[one] - tied[other]).sum(axis=1) == 0
@@ -67,31 +65,60 @@ def choose_sectors(
 
 def choose_vectors(
     problem: Problem, found: Found, store: Store, chosen: np.ndarray, guide: np.ndarray | None
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Batches of points whose level is degenerate in its sector, their vectors and residuals."""
-    sector, degenerate = found.sector[chosen], found.degenerate[chosen]
-    position = np.indices(problem.grid.shape or (1,)).reshape(-1, problem.grid.size).T
-    for s in np.unique(sector[degenerate]):
-        spectrum, basis = problem.spectra[s], problem.sectors[s]
-        todo, resolved = (np.flatnonzero((sector == s) & (degenerate == d)) for d in (True, False))
-        if resolved.size:
-            nearest = resolved[KDTree(position[resolved]).query(position[todo])[1]]
-        for batch in batches(len(todo), problem.lanes):
-            points = todo[batch]
-            some, level = problem.points[points], found.energy[chosen[points]]
-            options = [spectrum.generic(len(points))]
-            if resolved.size:
-                options.insert(0, basis.project(store.in_frame(chosen[nearest[batch]])))
-            elif guide is not None and np.linalg.norm(part := basis.project(guide)) > SIMILAR:
-                options.insert(0, np.tile(part, (len(points), 1)))
-            vectors = np.empty((len(points), spectrum.dim), spectrum.dtype)
-            missing = np.ones(len(points), bool)
-            for starts in options:
-                starts = starts if spectrum.dtype.kind == "c" else starts.real
-                vectors[missing] = spectrum.descend(some[missing], starts[missing])
-                energy, residual = spectrum.rayleigh(some, vectors)
-                # A start with no part in the ground space gets there by round-off alone, if at all.
-                lost = np.abs(np.vecdot(vectors, starts)) < SIMILAR
-                missing = lost | (energy > level + 2 * TIE * some.unit)
-            problem.accept(np.where(missing, np.nan, energy), residual, points)
-            yield points, vectors, residual
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's row in the store and its residual, once degenerate levels have their states."""
+    rows, residuals = chosen.copy(), found.residual[chosen]
+    sector, gap = found.sector[chosen], found.gap[chosen]
+    todo = gap <= TIE * problem.points.unit
+    one, other = problem.grid.links()
+    order = np.argsort(gap[other], kind="stable")
+    order = order[(todo[one] & (sector[one] == sector[other]))[order]]
+    one, other = one[order], other[order]
+    wave = np.empty(0, int)
+    while todo.any():
+        # The next wave grows from the last one, or else starts at the border's smallest gap.
+        open_ = todo[one] & ~todo[other]
+        growing = open_ & np.isin(other, wave)
+        wave = np.unique(one[growing]) if growing.any() else one[open_][:1]
+        wave = wave if wave.size else np.flatnonzero(todo)[:1]
+        for batch in batches(len(wave), problem.lanes):
+            points, s = wave[batch], sector[wave[0]]
+            starts = []
+            for point in points:
+                donors = rows[other[open_ & (one == point)]]
+                states = [*store.in_frame(donors)] if donors.size else [guide] * (guide is not None)
+                starts.append([problem.sectors[s].project(state) for state in states])  # type: ignore[arg-type]
+            vectors, residuals[points] = _projected(
+                problem, s, points, starts, found.energy[chosen]
+            )
+            store.write(f"degenerate-{points[0]}", list(vectors))
+            rows[points] = store.register([f"degenerate-{points[0]}"], [sector[points]])
+        todo[wave] = False
+    return rows, residuals
+
+
+def _projected(
+    problem: Problem,
+    sector: int,
+    points: np.ndarray,
+    starts: list[list[np.ndarray]],
+    energies: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """At each point, the first of its starts that has a part in the ground space, projected."""
+    spectrum, some = problem.spectra[sector], problem.points[points]
+    real = spectrum.dtype.kind != "c"
+    queues = [[s.real if real else s for s in own] + [spectrum.generic(1)[0]] for own in starts]
+    queues = [[start for start in queue if np.linalg.norm(start) > SIMILAR] for queue in queues]
+    vectors = np.empty((len(points), spectrum.dim), spectrum.dtype)
+    residual, missing = np.empty(len(points)), np.arange(len(points))
+    while missing.size:
+        problem.require(np.array([bool(queues[k]) for k in missing]), points[missing])
+        tried = np.array([queues[k].pop(0) for k in missing], spectrum.dtype)
+        vectors[missing] = spectrum.descend(some[missing], tried)
+        energy, residual[missing] = spectrum.rayleigh(some[missing], vectors[missing])
+        # A start with no part in the ground space gets there by round-off alone, if at all.
+        reached = np.abs(np.vecdot(vectors[missing], tried)) > SIMILAR
+        reached &= energy <= energies[points[missing]] + 2 * TIE * some.unit[missing]
+        missing = missing[~reached]
+    problem.accept(energies[points], residual, points)
+    return vectors, residual

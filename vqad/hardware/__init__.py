@@ -1,0 +1,1 @@
+"""Running encoders with finite shots: preparation circuits, backends and jobs."""

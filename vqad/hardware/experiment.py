@@ -1,0 +1,79 @@
+"""An encoder on a grid of states, as circuits and their noiseless answers."""
+
+import numpy as np
+
+from vqad.autoencoder import readout
+from vqad.autoencoder.circuit import Circuit
+from vqad.autoencoder.cone import pruned
+from vqad.autoencoder.encoder import Encoder
+from vqad.errors import InputError
+from vqad.hardware.fitting import fit_one
+from vqad.hardware.preparation import Preparation, prepared
+from vqad.shots.estimates import FOLDS, Batch, Counts, signs
+from vqad.states import DenseStates, States
+
+LEAST_CONTRAST = 0.3
+
+
+class Experiment:
+    """Rows are the grid's points, and then the anchor: the state that calibrates the noise.
+
+    The anchor is the encoder's `reference` if that can be prepared, and otherwise the point
+    with the lowest score.
+
+    Attributes:
+        circuit: all that the trash can see. Without a preparation it starts from `inputs`.
+        angles: its free angles in each row.
+        ideal: the noiseless trash probabilities in each row.
+        exact: the exact score at each point.
+    """
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        states: States,
+        preparation: Preparation | None,
+        methods: tuple[str, ...],
+        reference: States | None,
+    ) -> None:
+        self.states, self.methods, self.size = states, methods, len(states)
+        self.loads_states = preparation is None
+        self.folds = FOLDS if "zne" in methods else FOLDS[:1]
+        best = encoder.circuit, encoder.angles[:1]
+        self.exact = readout.scores(*best, states)[:, 0]
+        self.lowest = int(self.exact.argmin())
+        gates = tuple(encoder.circuit.bound(encoder.angles[0].tolist()))
+        if preparation is None:
+            self.circuit = Circuit(states.sites, encoder.trash, gates)
+            self.angles, self.fidelity = np.empty((self.size + 1, 0)), np.ones(self.size)
+            sources: States = DenseStates.listed(states.sites, self.size + 1, self.inputs)
+        else:
+            angles = preparation.angles.values.reshape(self.size, -1)
+            anchor = angles[self.lowest]
+            if preparation.fitted and reference is not None:
+                likeness = states.overlaps(reference).values.ravel()
+                anchor = angles[likeness.argmax()]
+                if likeness.max() < 1 - 1e-9:
+                    anchor = fit_one(
+                        preparation.circuit, reference.whole()[0], anchor, preparation.target
+                    )
+            angles = np.vstack([angles, anchor])
+            whole = Circuit(states.sites, encoder.trash, preparation.circuit.gates + gates)
+            self.circuit, slots = pruned(whole)
+            self.angles, self.fidelity = angles[:, slots], preparation.fidelity.values.ravel()
+            sources = prepared(preparation.circuit, angles)
+        self.ideal = readout.probabilities(*best, sources)[:, 0]
+        self.shift = (readout.score_of(self.ideal[:-1]) - self.exact) * (preparation is not None)
+        self.anchor_z = self.ideal[-1] @ signs(self.ideal.shape[1])
+        if "rescale" in methods and np.abs(self.anchor_z).min() < LEAST_CONTRAST:
+            raise InputError(
+                "Rescaling needs a state that the encoder compresses, and there is none here. "
+                "Use a trained encoder, or the mitigation readout,zne."
+            )
+
+    def inputs(self, rows: np.ndarray) -> np.ndarray:
+        """The exact state of each row."""
+        return self.states.whole(np.where(rows < self.size, rows, self.lowest))
+
+    def batch(self, points: np.ndarray, counts: Counts) -> Batch:
+        return Batch(points, counts, self.anchor_z, self.shift[points], self.fidelity[points])

@@ -1,0 +1,93 @@
+"""An experiment transpiled for one device, as the Sampler's inputs and from its results."""
+
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import ParameterVector
+from qiskit.transpiler import TranspilerError
+
+from vqad.errors import InputError, VqadError
+from vqad.hardware import aer, transpile
+from vqad.hardware.experiment import Experiment
+from vqad.shots.estimates import Counts
+from vqad.shots.orders import Order, Tariff
+
+CHECKED_ROWS = 48
+LEAST_LENGTH = 100e-6
+"""What a shot is taken to need beyond the repetition delay, however short its circuit."""
+
+
+class Program:
+    """Transpiled once, and checked against the exact answer before anything can run."""
+
+    def __init__(self, experiment: Experiment, backend: Any) -> None:
+        self.experiment, self.backend = experiment, backend
+        try:
+            circuit = transpile.for_device(experiment.circuit, backend.target)
+        except TranspilerError as error:
+            raise InputError(
+                f"The circuit cannot be transpiled for {backend.name}: {error}"
+            ) from None
+        self.circuits = [transpile.folded(circuit, times) for times in experiment.folds]
+        self.readout = (
+            transpile.readout_calibrations(circuit) if "readout" in experiment.methods else []
+        )
+        rows = np.unique(np.linspace(0, experiment.size, CHECKED_ROWS).astype(int))
+        for folded in self.circuits:
+            error = np.abs(
+                aer.probabilities(folded, experiment.angles[rows]) - experiment.ideal[rows]
+            )
+            if not error.max() < 1e-6:
+                raise VqadError(
+                    f"The transpiled circuit differs from the exact one by {error.max():.1e}, "
+                    "so nothing was run. This is a fault in vqad or Qiskit; please report it."
+                )
+
+    def tariff(self) -> Tariff:
+        settings = self.backend.configuration() if hasattr(self.backend, "configuration") else None
+        delay = getattr(settings, "default_rep_delay", None) or Tariff.per_shot - LEAST_LENGTH
+        try:
+            length = self.circuits[-1].estimate_duration(self.backend.target)
+        except Exception:  # a backend that gives no durations
+            length = 0
+        return Tariff(
+            len(self.circuits),
+            len(self.circuits) + len(self.readout),
+            delay + max(length, LEAST_LENGTH),
+            max_unit=min(getattr(settings, "max_shots", None) or Tariff.max_unit, Tariff.max_unit),
+        )
+
+    def pubs(self, order: Order) -> list[tuple[QuantumCircuit, np.ndarray]]:
+        """One for each fold, with the anchor's rows last; then the readout calibrations."""
+        repeats = _repeats(order)
+        angles = np.repeat(self.experiment.angles[[*order.points, -1]], repeats, axis=0)
+        jobs = [(circuit, angles) for circuit in self.circuits]
+        jobs += [(circuit, np.zeros((repeats[-1], 1))) for circuit in self.readout]
+        pubs = []
+        for circuit, rows in jobs:
+            if not circuit.parameters:
+                # Only a parameter makes rows repeat, and this one turns |0⟩ about its own axis.
+                idle = circuit.copy_empty_like()
+                idle.rz(ParameterVector("idle", 1)[0], transpile.measured(circuit)[0])
+                circuit, rows = idle.compose(circuit), np.zeros((len(rows), 1))
+            pubs.append((circuit, rows[:, [parameter.index for parameter in circuit.parameters]]))
+        return pubs
+
+
+def read_counts(order: Order, folds: int, result: Any) -> Counts:
+    """The counts in the result of `Program.pubs`: whatever came back, not what was asked."""
+    tallies = []
+    for item in result:
+        bits = item.data[transpile.REGISTER]
+        outcomes = bits.array.astype(np.int64) @ 256 ** np.arange(bits.array.shape[-1])[::-1]
+        tallies.append(np.array([np.bincount(row, minlength=2**bits.num_bits) for row in outcomes]))
+    rows, repeats = np.stack(tallies[:folds], axis=1), _repeats(order)
+    counts = np.zeros((len(repeats), *rows.shape[1:]), np.int64)
+    np.add.at(counts, np.repeat(np.arange(len(repeats)), repeats), rows)
+    readout = [tally.sum(axis=0) for tally in tallies[folds:]] or np.zeros((2, rows.shape[-1]), int)
+    return Counts(counts[:-1], np.array(readout), counts[-1])
+
+
+def _repeats(order: Order) -> np.ndarray:
+    return np.append(order.shots, order.calibration) // order.unit

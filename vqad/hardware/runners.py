@@ -1,0 +1,132 @@
+"""Backends that answer at once: from an order to its counts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from qiskit.primitives import BackendSamplerV2
+
+from vqad.hardware import aer, transpile
+from vqad.hardware.backends import Backend
+from vqad.hardware.experiment import Experiment
+from vqad.hardware.noise import NoisyCircuit
+from vqad.hardware.program import Program, read_counts
+from vqad.shots.estimates import Counts
+from vqad.shots.orders import Order, Tariff
+from vqad.support import progress
+
+
+class Runner(ABC):
+    """An experiment on a backend.
+
+    Attributes:
+    rounded: whether a job takes one shot count, as a real one does.
+    program: the transpiled circuits, if vqad transpiles for this backend.
+    """
+
+    rounded = False
+    program: Program | None = None
+
+    def __init__(self, backend: Backend, experiment: Experiment) -> None:
+        self.backend, self.experiment = backend, experiment
+
+    @cached_property
+    def tariff(self) -> Tariff:
+        return self.program.tariff() if self.program else Tariff()
+
+    @abstractmethod
+    def run(self, order: Order, rng: np.random.Generator) -> Counts: ...
+
+
+class Simulation(Runner):
+    """Works out each row's exact distribution once, and samples it independently."""
+
+    def __init__(self, backend: Backend, experiment: Experiment) -> None:
+        super().__init__(backend, experiment)
+        outcomes = experiment.ideal.shape[1]
+        self.known = np.full((experiment.size + 1, len(experiment.folds), outcomes), np.nan)
+        self.readout = np.eye(outcomes)[[0, -1]]
+
+    @abstractmethod
+    def _simulate(self, rows: np.ndarray, advance: Callable[[float], None]) -> np.ndarray: ...
+
+    def expected(self, points: np.ndarray) -> Counts:
+        """Probabilities in place of counts."""
+        rows = np.append(points, self.experiment.size)
+        if (new := rows[np.isnan(self.known[rows, 0, 0])]).size:
+            advance = progress.task(
+                f"Simulating {self.backend.name}", new.size * self.known.shape[1]
+            )
+            found = self._simulate(new, advance).clip(0)
+            self.known[new] = found / found.sum(axis=-1, keepdims=True)
+        return Counts(self.known[points], self.readout, self.known[-1])
+
+    def run(self, order: Order, rng: np.random.Generator) -> Counts:
+        chances = self.expected(order.points)
+        readout = order.calibration * ("readout" in self.experiment.methods)
+        return Counts(
+            rng.multinomial(order.shots[:, None], chances.scan),
+            rng.multinomial(readout, chances.readout),
+            rng.multinomial(order.calibration, chances.anchor),
+        )
+
+
+class Ideal(Simulation):
+    """Aer without noise."""
+
+    def _simulate(self, rows: np.ndarray, advance: Callable[[float], None]) -> np.ndarray:
+        experiment, parts = self.experiment, []
+        circuit = transpile.logical(experiment.circuit)
+        size = int(np.clip(2**22 >> experiment.circuit.sites, 1, 256))
+        for some in np.split(rows, range(size, len(rows), size)):
+            inputs = experiment.inputs(some) if experiment.loads_states else None
+            parts.append(aer.probabilities(circuit, experiment.angles[some], inputs))
+            advance(len(some))
+        return np.concatenate(parts)[:, None]
+
+
+class NoisyDevice(Simulation):
+    """The noise in a device's calibration data, on the circuit that it would be sent."""
+
+    program: Program
+
+    def __init__(self, backend: Backend, experiment: Experiment) -> None:
+        super().__init__(backend, experiment)
+        self.program = Program(experiment, backend.handle)
+        if self.program.readout:
+            noisy = map(self._noisy, self.program.readout)
+            self.readout = np.vstack(
+                [c.probabilities(np.empty((1, 0)), lambda n: None) for c in noisy]
+            )
+
+    def _noisy(self, circuit: Any) -> NoisyCircuit:
+        target, methods = self.backend.handle.target, self.experiment.methods
+        timed = transpile.scheduled(circuit, target, "decoupling" in methods)
+        return NoisyCircuit(timed, target, "twirling" in methods)
+
+    @cached_property
+    def _folds(self) -> list[NoisyCircuit]:
+        return list(map(self._noisy, self.program.circuits))
+
+    def _simulate(self, rows: np.ndarray, advance: Callable[[float], None]) -> np.ndarray:
+        angles = self.experiment.angles[rows]
+        return np.stack([fold.probabilities(angles, advance) for fold in self._folds], axis=1)
+
+
+class QiskitBackend(Runner):
+    """Any backend object, through Qiskit's own sampler."""
+
+    rounded = True
+    program: Program
+
+    def __init__(self, backend: Backend, experiment: Experiment) -> None:
+        super().__init__(backend, experiment)
+        self.program = Program(experiment, backend.handle)
+
+    def run(self, order: Order, rng: np.random.Generator) -> Counts:
+        options = {"seed_simulator": int(rng.integers(2**31))} if self.backend.simulated else {}
+        sampler = BackendSamplerV2(backend=self.backend.handle, options=options)
+        result = sampler.run(self.program.pubs(order), shots=order.unit).result()
+        return read_counts(order, self.tariff.folds, result)

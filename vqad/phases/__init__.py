@@ -1,0 +1,1 @@
+"""From maps to boundaries. Arrays in, arrays out."""

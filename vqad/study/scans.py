@@ -1,0 +1,180 @@
+"""Budgets and finite-shot scans of a run folder."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from vqad.autoencoder.encoder import Encoder, load_encoder
+from vqad.errors import InputError, unknown
+from vqad.hardware import backends
+from vqad.hardware.preparation import FIDELITY, load_preparation
+from vqad.report import figures, summary
+from vqad.solvers import exact
+from vqad.states import States
+from vqad.study.folder import Folder, check_name
+from vqad.study.results import load_results
+from vqad.study.study import Study
+from vqad.support import netcdf
+from vqad.workflows import jobs
+from vqad.workflows.budget import budget
+from vqad.workflows.prepare import prepare
+from vqad.workflows.sample import sample
+
+
+@contextmanager
+def _opened(
+    out: Path,
+    references: list[str],
+    at: Mapping[str, Any],
+    device: backends.Backend,
+    preparation: str | None,
+    fidelity: float | None,
+) -> Iterator[tuple[dict[str, Encoder], States, Any, int]]:
+    """Hold a run folder, and yield its chosen encoders and states, their preparation and seed."""
+    results, folder = load_results(out), Folder(out)
+    if "score" not in results:
+        raise InputError(f"{out} has no encoders yet. Finish it with `vqad run`.")
+    known = results["reference"].values.tolist()
+    for name in set(references) - set(known):
+        raise unknown("reference", name, known)
+    plan = Study(out / "study.toml", {})
+    chosen = {}
+    for axis, wanted in at.items():
+        chosen[axis] = wanted
+        if isinstance(wanted, slice) and axis in plan.grid.axes:
+            values, slack = plan.grid.axes[axis], 1e-9 * max(abs(wanted.start), abs(wanted.stop))
+            chosen[axis] = values[
+                (values >= wanted.start - slack) & (values <= wanted.stop + slack)
+            ]
+    plan.grid.select(chosen)
+    choice: Any = preparation or ("exact" if device.loads_states and not fidelity else "fitted")
+    if choice not in ("exact", "fitted"):
+        choice = load_preparation(choice)
+    with folder.claimed():
+        encoders = {n: load_encoder(out / "encoders" / f"{n}.json") for n in references or known}
+        states = exact.solve(plan.problem, folder.stage("states", plan.problem.key)).at(**chosen)
+        if choice == "fitted":
+            choice = cache(
+                partial(prepare, states, fidelity=fidelity or FIDELITY, cache=folder.cache)
+            )
+        yield encoders, states, choice, plan.settings.seed
+
+
+def budget_folder(
+    out: Path,
+    references: list[str],
+    at: Mapping[str, Any],
+    *,
+    backend: str | None,
+    pilot: str | None,
+    preparation: str | None,
+    fidelity: float | None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Write budget.nc and its map, and return a summary."""
+    device, measured = backends.resolve(backend or "aer"), None
+    if pilot is not None:
+        measured = netcdf.read(out / "scans" / f"{pilot}.nc", "scan")
+        references = references or measured["reference"].values.tolist()
+        at = at or {str(axis): measured[axis].values for axis in measured["shots"].dims[1:]}
+    with _opened(out, references, at, device, preparation, fidelity) as (
+        encoders,
+        states,
+        choice,
+        _,
+    ):
+        plan = budget(
+            encoders,
+            states,
+            backend=backend and device,
+            pilot=measured,
+            preparation=choice,
+            **options,
+        )
+        netcdf.write(plan, out / "budget.nc", "budget")
+        figures.draw_budget(plan, out / "figures")
+    return summary.of_budget(plan) | {"file": str(out / "budget.nc")}
+
+
+def submit_folder(
+    out: Path,
+    references: list[str],
+    at: Mapping[str, Any],
+    *,
+    backend: str,
+    name: str | None,
+    planned: bool,
+    preparation: str | None,
+    fidelity: float | None,
+    seed: int | None,
+    dry_run: bool,
+    wait: bool,
+    **options: Any,
+) -> dict[str, Any]:
+    """Scan on a local backend, or send jobs to a real one, and return a summary."""
+    device = backends.resolve(backend, seed or 0)
+    name = name or "-".join([device.name, *references])[:60]
+    check_name(name, "scan")
+    path = out / "scans" / name
+    if device.kind == "ibm" and len(references) != 1:
+        raise InputError("A real device takes one encoder at a time. Choose it with --reference.")
+    if device.kind != "ibm" and (out / "scans" / f"{name}.jobs").exists():
+        raise InputError(f"The scan {name} came from hardware, and is kept. Use another --name.")
+    if planned:
+        if options["shots"] is not None:
+            raise InputError("Give either --budget or --shots, not both.")
+        plan = options["shots"] = netcdf.read(out / "budget.nc", "budget")
+        references = references or plan["reference"].values.tolist()
+        at = {str(axis): plan[axis].values for axis in plan["shots"].dims[1:]} | dict(at)
+    with _opened(out, references, at, device, preparation, fidelity) as opened:
+        encoders, states, options["preparation"], study_seed = opened
+        if device.kind == "ibm":
+            report = jobs.submit(
+                encoders, states, path, backend=device, dry_run=dry_run, wait=wait, **options
+            )
+            return _collected(out, name, report)
+        if dry_run:
+            del options["yes"]
+            quotes = [
+                jobs.rehearsal_quote({n: e}, states, backend=device, **options)
+                for n, e in encoders.items()
+            ]
+            return {"name": name, "backend": device.name, "state": "not run", "quotes": quotes}
+        result = sample(
+            encoders, states, backend=device, seed=study_seed if seed is None else seed, **options
+        )
+        netcdf.write(result, out / "scans" / f"{name}.nc", "scan")
+        return _collected(out, name, {"backend": device.name, "state": "complete"})
+
+
+def follow(out: Path, name: str | None, action: str, *, wait: bool = False) -> dict[str, Any]:
+    """Apply "status", "fetch" or "cancel" to one submitted scan, or to all of the folder's."""
+    if not out.is_dir():
+        raise InputError(f"{out} is not a run folder.")
+    names = sorted(path.parent.stem for path in out.glob("scans/*.jobs/ledger.json"))
+    if name is not None and name not in names:
+        raise unknown("submitted scan", name, names)
+    reports = []
+    for one in names if name is None else [name]:
+        path = out / "scans" / one
+        if wait:
+            jobs.fetch(path, wait=True)
+        report = jobs.cancel(path) if action == "cancel" else jobs.status(path)
+        reports.append(
+            _collected(out, one, report) if action == "fetch" else {"name": one} | report
+        )
+    return {"scans": reports}
+
+
+def _collected(out: Path, name: str, report: dict[str, Any]) -> dict[str, Any]:
+    """Draw a scan's results if it has any, and add them to its report."""
+    path, report = out / "scans" / f"{name}.nc", {"name": name} | report
+    if not path.exists():
+        return report
+    result: xr.Dataset = netcdf.read(path, "scan")
+    figures.draw_scan(result, out / "figures", name)
+    return report | summary.of_scan(result) | {"file": str(path)}

@@ -1,0 +1,31 @@
+"""Candidate boundaries on labelled maps."""
+
+import numpy as np
+import xarray as xr
+
+from vqad.phases.ridges import ridges
+
+
+def boundaries(score: xr.DataArray, error: xr.DataArray | None = None) -> xr.Dataset:
+    """Where a map has a ridge in its slope that stands clear of its errors.
+
+    `boundary_<axis>` is true where one lies between a point and the next along that axis, and
+    `boundary` where any does. These are candidates: level crossings make ridges too.
+    """
+    if "reference" in score.dims:
+        parts = [
+            boundaries(score.isel(reference=k), None if error is None else error.isel(reference=k))
+            for k in range(score.sizes["reference"])
+        ]
+        return xr.concat(parts, "reference", data_vars="all", coords="different", compat="equals")
+    found = np.zeros((0, *score.shape), bool)
+    if score.ndim:
+        axes = [score[name].values for name in score.dims]
+        found = ridges(
+            score.values, axes, None if error is None else error.transpose(*score.dims).values
+        )
+    steps = {
+        f"boundary_{name}": (score.dims, flags)
+        for name, flags in zip(score.dims, found, strict=True)
+    }
+    return xr.Dataset({"boundary": (score.dims, found.any(axis=0)), **steps}, score.coords)

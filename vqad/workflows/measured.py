@@ -1,0 +1,141 @@
+"""From a scan's design and its counts to its results, and to what to measure next."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from vqad.autoencoder.readout import COMPRESSED
+from vqad.errors import InputError
+from vqad.hardware.runners import Runner
+from vqad.shots import adaptive
+from vqad.shots.estimates import FOLDS, Batch, estimate, totals
+from vqad.shots.orders import MAX_EXECUTIONS, Tariff
+from vqad.workflows.boundaries import boundaries
+from vqad.workflows.budget import for_error, for_reference, noise_of
+from vqad.workflows.setup import whole_number
+
+SHOTS = 1000
+ROUNDS = len(adaptive.LEVELS)
+ADAPTIVE_SHARE = 1 / 6.25
+"""Of a uniform scan's QPU time, what an adaptive one spends unless told otherwise."""
+
+
+def check_request(
+    shots: Any, error: float | None, is_adaptive: bool, seconds: float | None
+) -> None:
+    if shots is not None and error is not None:
+        raise InputError("Give either shots or an error to reach, not both.")
+    if not all(0 < value < np.inf for value in (error, seconds) if value is not None):
+        raise InputError("error and seconds must be positive numbers.")
+    if seconds is not None and not is_adaptive:
+        raise InputError("seconds limits an adaptive scan. For a uniform one, make a budget.")
+    if shots is not None and not isinstance(shots, xr.Dataset | xr.DataArray):
+        whole_number(shots, "shots", 1, MAX_EXECUTIONS)
+
+
+def full_shots(
+    runner: Runner, name: str | None, shots: Any, error: float | None
+) -> tuple[np.ndarray, int]:
+    """The shots asked for at each point, and on each calibration circuit (0 if left open)."""
+    states = runner.experiment.states
+    if error is not None:
+        return for_error(noise_of(runner), runner.tariff, error)
+    calibration = 0
+    if isinstance(shots, xr.Dataset):
+        plan = for_reference(shots, name, "budget")
+        shots, calibration = plan["shots"], int(plan.get("calibration_shots", 0))
+    if isinstance(shots, xr.DataArray):
+        values = states.aligned(for_reference(shots, name, "budget"), "budget")
+    elif np.shape(shots) in ((), states.grid.shape):
+        values = np.broadcast_to(SHOTS if shots is None else shots, states.grid.shape).ravel()
+    else:
+        raise InputError(
+            f"shots must be one number, a budget, or have the shape {states.grid.shape}."
+        )
+    calibration *= bool(runner.tariff.calibrations)
+    return whole_number(values, "shots", 1, MAX_EXECUTIONS), calibration
+
+
+def allowance(tariff: Tariff, full: np.ndarray, seconds: float | None) -> float:
+    """The QPU seconds of an adaptive scan."""
+    overheads = ROUNDS * tariff.overhead
+    executions = tariff.per_shot * tariff.folds * int(full.sum())
+    return seconds or max(ADAPTIVE_SHARE * executions, min(executions, 2 * overheads) + overheads)
+
+
+def round_shots(
+    design: xr.Dataset,
+    batches: Sequence[Batch],
+    number: int,
+    full: np.ndarray,
+    tariff: Tariff,
+    left: float,
+) -> np.ndarray | None:
+    """The shots of round `number` with `left` QPU seconds to go, or None if the scan is over."""
+    if not design.attrs["adaptive"]:
+        return None if number else full
+    shape = design["exact_score"].shape or (1,)
+    if not number:
+        shots = adaptive.first_round(full.reshape(shape)).ravel()
+        needed = tariff.seconds(*tariff.orders(shots, 0, rounded=True))
+        if needed > left:
+            raise InputError(f"The first round alone needs {needed:.0f} QPU seconds. Allow more.")
+        return shots
+    if not (rounds := ROUNDS - number) > 0:
+        return None
+    so_far = assembled(design, batches)
+    maps = [so_far[name].values.reshape(shape) for name in ("score", "score_error", "shots")]
+    share = left / rounds
+    executions = (share - tariff.overhead) / tariff.per_shot / tariff.folds
+    while True:
+        shots = adaptive.next_round(number, *maps, full.reshape(shape), executions).ravel()  # type: ignore[call-arg]
+        if not shots.any():
+            return shots
+        excess = tariff.seconds(*tariff.orders(shots, 0, rounded=True)) - share
+        if excess <= 0:
+            return shots
+        executions = shots.sum() - max(1, excess / tariff.per_shot / tariff.folds)
+
+
+def assembled(design: xr.Dataset, batches: Sequence[Batch]) -> xr.Dataset:
+    """The scan's dataset. Points that were neither measured nor interpolated are NaN."""
+    exact = design["exact_score"]
+    found = estimate(batches, exact.size, design.attrs["mitigation"].split(","))
+    columns = {name: values.reshape(exact.shape) for name, values in found.items()}
+    measured = columns["shots"] > 0
+    if design.attrs["adaptive"] and exact.ndim:
+        for name, error in (("noise_floor", "shot_error"), ("score", "score_error")):
+            columns[name], filled_error = adaptive.filled(columns[name], columns[error])
+        columns["score_error"] = filled_error
+    # Noise pulls every score towards ½, so the threshold moves as a score of 0.05 would.
+    floor = columns["noise_floor"].clip(0)
+    columns["threshold"] = COMPRESSED + floor * (1 - 2 * COMPRESSED)
+    columns["compressed"] = columns["score"] < columns["threshold"]
+    columns["interpolated"] = ~measured & np.isfinite(columns["score"])
+    columns["preparation_missed"] = (
+        columns["preparation_fidelity"] < design.attrs["fidelity_target"]
+    )
+    result = design.assign({name: (exact.dims, values) for name, values in columns.items()})
+    # Calibration errors are common to neighbours, and so make no ridges.
+    own = np.sqrt(result["score_error"] ** 2 - result["calibration_error"].fillna(0) ** 2)
+    result.update(boundaries(result["score"], own))
+    counts = totals(batches, exact.size)
+    result["counts"] = (
+        (*exact.dims, "fold", "outcome"),
+        counts.reshape(*exact.shape, *counts.shape[1:]),
+    )
+    result["readout_counts"] = ("prepared", "outcome"), sum(b.counts.readout for b in batches)
+    result["anchor_counts"] = ("fold", "outcome"), sum(b.counts.anchor for b in batches)
+    result["calibration_shots"] = np.mean([batch.counts.anchor[0].sum() for batch in batches])
+    executions = int(
+        sum(result[name].sum() for name in ("counts", "readout_counts", "anchor_counts"))
+    )
+    result["total_shots"] = executions
+    result["qpu_seconds"] = Tariff.overhead * len(batches) + executions * design["seconds_per_shot"]
+    outcomes = counts.shape[-1]
+    labels = [f"{outcome:0{outcomes.bit_length() - 1}b}" for outcome in range(outcomes)]
+    return result.assign_coords(
+        fold=list(FOLDS[: counts.shape[1]]), outcome=labels, prepared=[0, 1]
+    )

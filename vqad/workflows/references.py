@@ -1,0 +1,44 @@
+"""One encoder, or several by name."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+import xarray as xr
+
+from vqad.autoencoder.encoder import Encoder
+from vqad.errors import InputError
+from vqad.states import States
+
+Encoders = Encoder | Mapping[str, Encoder]
+
+
+def listed(encoder: Encoders, states: States) -> list[Encoder]:
+    """The encoders, once they are known to fit the states."""
+    encoders = list(encoder.values()) if isinstance(encoder, Mapping) else [encoder]
+    if not encoders or not all(isinstance(one, Encoder) for one in encoders):
+        raise InputError("The first argument must be an encoder from train() or load_encoder().")
+    for one in encoders:
+        one.check_sites(states.sites)
+    return encoders
+
+
+def gathered(encoder: Encoders, result: Callable[[str | None, Encoder], xr.Dataset]) -> xr.Dataset:
+    """`result(name, encoder)` for one encoder, or for several stacked along `reference`.
+
+    Where one has fewer entries than another, the rest are NaN.
+    """
+    if not isinstance(encoder, Mapping):
+        return result(None, encoder)
+    parts = [result(name, one) for name, one in encoder.items()]
+    stacked = xr.concat(parts, "reference", join="outer", data_vars="all")
+    return stacked.assign_coords(reference=list(encoder))
+
+
+def own_points(encoder: Encoder, states: States) -> list[dict[str, float]]:
+    """The encoder's training points, if they are points of the model behind `states`."""
+    model, origin = states.model, encoder.origin
+    if model and origin.points and origin.points[0].keys() == model.parameters.keys():
+        with suppress(InputError):
+            if model.signature(origin.points[0]) == origin.signature:
+                return origin.points
+    return []

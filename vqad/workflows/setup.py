@@ -1,0 +1,121 @@
+"""From a user's choices to a runner, and asking before anything is spent."""
+
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from vqad.autoencoder.encoder import Encoder
+from vqad.errors import InputError, VqadError, unknown
+from vqad.hardware import runners, transpile
+from vqad.hardware.backends import Backend
+from vqad.hardware.experiment import Experiment
+from vqad.hardware.plugin import PennyLaneDevice
+from vqad.hardware.preparation import FIDELITY, Preparation
+from vqad.models import Grid
+from vqad.states import States
+from vqad.support import progress
+from vqad.workflows.prepare import prepare
+from vqad.workflows.references import own_points
+from vqad.workflows.solve import states_on
+
+MAX_TRASH = 10
+Mitigation = str | Iterable[str]
+PreparationChoice = Preparation | Callable[[], Preparation] | str | None
+_RUNNERS: dict[str, Callable[[Backend, Experiment], runners.Runner]] = {
+    "aer": runners.Ideal,
+    "fake": runners.NoisyDevice,
+    "ibm": runners.NoisyDevice,
+    "qiskit": runners.QiskitBackend,
+    "pennylane": PennyLaneDevice,
+}
+
+
+def set_up(
+    encoder: Encoder,
+    states: States,
+    backend: Backend,
+    preparation: PreparationChoice,
+    mitigation: Mitigation,
+    adaptive: bool = False,
+) -> tuple[runners.Runner, xr.Dataset]:
+    """The runner, and the scan's design: its exact scores and how it is being measured."""
+    encoder.check_sites(states.sites)
+    if len(encoder.trash) > MAX_TRASH:
+        raise InputError(f"Finite shots are limited to {MAX_TRASH} trash qubits.")
+    methods = backend.mitigation(mitigation)
+    chosen = _preparation(states, backend, preparation)
+    points = own_points(encoder, states)
+    reference = None
+    if points and chosen and chosen.fitted and (methods or not backend.loads_states):
+        reference = states_on(states, Grid.of(points[0]))
+    experiment = Experiment(encoder, states, chosen, methods, reference)
+    runner = _RUNNERS[backend.kind](backend, experiment)
+    gates = experiment.circuit.entanglers
+    if runner.program:
+        gates = transpile.entanglers(runner.program.circuits[0])
+    model = states.model
+    design = xr.Dataset(
+        {
+            "exact_score": states.labelled(experiment.exact),
+            "two_qubit_gates": gates,
+            "seconds_per_shot": runner.tariff.per_shot,
+            "trained": encoder.trained,
+        },
+        attrs={
+            "backend": backend.name,
+            "simulated": int(backend.simulated),
+            "adaptive": int(adaptive),
+            "mitigation": ",".join(methods) or "none",
+            "preparation": "exact" if chosen is None else "fitted" if chosen.fitted else "supplied",
+            "fidelity_target": chosen.target if chosen else FIDELITY,
+            "model": model.name if model else "states",
+            "sites": states.sites,
+            "boundary": "periodic" if states.periodic else "open",
+        },
+    )
+    return runner, design
+
+
+def _preparation(states: States, backend: Backend, choice: PreparationChoice) -> Preparation | None:
+    if choice is None:
+        choice = "exact" if backend.loads_states else "fitted"
+    if callable(choice):
+        choice = choice()
+    if isinstance(choice, Preparation):
+        return choice.on(states)
+    if choice == "fitted":
+        return prepare(states)
+    if choice != "exact":
+        raise unknown("preparation", str(choice), ["exact", "fitted"])
+    if not backend.loads_states:
+        raise InputError(f"{backend.name} cannot load exact states. Use fitted ones, or aer.")
+    return None
+
+
+def confirm(question: str, yes: bool) -> None:
+    """Show what is about to be spent and, unless `yes`, ask."""
+    progress.pause()
+    print(question, file=sys.stderr)
+    if yes:
+        return
+    print("Send it? [y/N] ", end="", file=sys.stderr, flush=True)
+    try:
+        answer = input()
+    except (EOFError, OSError):
+        answer = ""
+    if answer.strip().lower() not in ("y", "yes"):
+        raise VqadError("Nothing was sent. To send without being asked, use --yes or yes=True.")
+
+
+def whole_number(value: Any, name: str, low: int, high: int) -> np.ndarray:
+    """`value` as integers, once all of it is known to be whole and in range."""
+    array = np.asarray(value)
+    if (
+        array.dtype.kind not in "iuf"
+        or not ((array >= low) & (array <= high) & (array % 1 == 0)).all()
+    ):
+        raise InputError(f"{name} must be a whole number from {low} to {high:,}.")
+    return array.astype(np.int64)
