@@ -20,6 +20,8 @@ install-test: uv
 
 bench: uv
 	$(RUN) --group bench python benchmarks/run.py
+	$(RUN) python benchmarks/shots.py
+	$(RUN) python benchmarks/mitigation.py
 
 format: uv
 	$(RUN) ruff format

@@ -1,3 +1,5 @@
+import sys
+
 import jax
 import pytest
 from hypothesis import settings
@@ -20,3 +22,28 @@ def plane():
 def encoders(plane):
     references = vqad.models.CATALOGUE["xxz"].references
     return vqad.train({name: plane.at(delta=d, hx=h) for name, (d, h) in references.items()})
+
+
+@pytest.fixture(autouse=True, scope="session")
+def only_loopback():
+    """Fail any test that looks up or connects to another host."""
+
+    def guard(event, arguments):
+        if event == "socket.getaddrinfo":
+            host = arguments[0]
+        elif event == "socket.connect" and isinstance(arguments[1], tuple):
+            host = arguments[1][0]
+        else:
+            return
+        if host not in ("127.0.0.1", "localhost", "::1", None):
+            pytest.fail(f"a test tried to reach {host}")
+
+    sys.addaudithook(guard)
+
+
+@pytest.fixture(scope="session")
+def lopsided():
+    """A short line of states, and an encoder whose two trash qubits read very differently."""
+    model = vqad.models.from_terms({"ZZ": "-0.5", "X": "-0.4 - 0.1 * i", "Z": "h * (i - 1)"}, 4)
+    states = vqad.solve(model, h=span(-1, 1, 9))
+    return vqad.train(states.at(h=-1), layers=2, trash=[3, 0]), states

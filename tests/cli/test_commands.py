@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+import xarray as xr
 from typer.testing import CliRunner
 
 import vqad
@@ -63,3 +64,36 @@ def test_bad_input_exits_2_with_one_message(arguments, message):
     assert result.exit_code == 2
     assert message in json.loads(result.stdout)["error"]
     assert len(result.stderr.strip().splitlines()) == 1
+
+
+def test_budget_and_local_scans(tmp_path):
+    out = tmp_path / "run"
+    small = [
+        "model.sites=4",
+        "grid.kappa.points=5",
+        "grid.h=[0.2, 0.6, 1.0, 1.4]",
+        "encoder.layers=2",
+    ]
+    command("run", "annni", "--out", out, *(word for s in small for word in ("--set", s)))
+    results = vqad.load_results(out)
+    assert "inseparable" in command("budget", out, "--separate").stdout
+    plan = json.loads(command("budget", out, "--error", 0.02, "--json").stdout)
+    shots = xr.load_dataset(out / "budget.nc").shots
+    assert shots.dims == results.score.dims
+    assert plan["total_shots"] == shots.sum()
+    assert "nothing was sent" in command("submit", out, "--backend", "aer", "--dry-run").stdout
+    assert not (out / "scans").exists()
+    assert "(simulated)" in command("submit", out, "--backend", "aer", "--budget").stdout
+    assert xr.load_dataset(out / "scans/aer.nc").shots.equals(shots)
+    cut = ["--at", "h=0.6", "--at", "kappa=0:0.5", "--reference", "paramagnet"]
+    command("submit", out, "--backend", "fake_manila", "--name", "cut", "--shots", 200, *cut)
+    scan = xr.load_dataset(out / "scans/cut.nc")
+    assert scan.score.sizes == {"reference": 1, "kappa": 3, "h": 1}
+    assert scan.exact_score.values == pytest.approx(results.score.sel(scan.score.coords).values)
+    assert (
+        "pilot scan of fake_manila"
+        in command("budget", out, "--seconds", 9, "--pilot", "cut").stdout
+    )
+    assert "scan-cut.png" in command("report", out).stdout
+    assert "No jobs" in command("status", out).stdout
+    assert command("submit", out, "--backend", "aer", "--at", "h=0.7").exit_code == 2

@@ -44,7 +44,7 @@ def budget(
     seconds: Annotated[float | None, Option(metavar="S", help="Spend this QPU time best.")] = None,
     sigma: Annotated[float, Option(help="The significance for --separate.")] = 3.0,
     power: Annotated[float, Option(help="The chance of reaching it.")] = 0.9,
-    max_shots: Annotated[int, Option(help="Pairs that need more are inseparable.")] = 100_000,
+    max_shots: Annotated[int, Option(help="Pairs that need more are inseparable.")] = 20_000,
     backend: Annotated[str | None, Option(metavar="NAME", help="Use this device's noise.")] = None,
     pilot: Annotated[str | None, Option(metavar="SCAN", help="Use this scan's variances.")] = None,
     references: References = None,

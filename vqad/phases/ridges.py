@@ -1,8 +1,8 @@
 """Candidate boundaries: the ridges of a score's slope that stand clear of its error bars.
 
-Along each axis, the slope across each step is measured over windows of 1, 2, 4, … points a
-side. A step is on a ridge if its slope is a local maximum that stands above the slopes on
-both flanks. Strong steps count on their own; weak ones only if they join a strong one.
+Along each axis, the slope across each step is measured between windows of 1, 2, 4, … points.
+A step is on a ridge if its slope is a local maximum that rises above the slopes on both flanks.
+Strong steps count on their own; weak ones only if they join a strong one.
 A ridge is a candidate and no more: level crossings and crossovers make ridges too.
 """
 
@@ -12,10 +12,12 @@ import numpy as np
 from scipy import ndimage
 
 STRONG = 0.05, 4.0
-"""The least change of the score across a ridge, and its least prominence in standard errors."""
-WEAK = 0.03, 1.5
-PROMINENCE = 0.15
+"""The least change of the score across a ridge, and its least rise in standard errors."""
+WEAK = 0.04, 2.5
+PROMINENCE = 0.12
 """How far the flanks' slopes must lie below the ridge's, as a share of it."""
+FLANKS = (1, 3)
+"""The lengths of flank that are tried, in windows."""
 
 
 def ridges(
@@ -28,64 +30,87 @@ def ridges(
     """
     variance = np.zeros(score.shape) if error is None else error**2
     weak, strong = np.zeros((2, score.ndim, *score.shape), bool)
-    gradients = [
-        np.abs(np.gradient(score, axis=a)) if length > 1 else np.zeros(score.shape)
-        for a, length in enumerate(score.shape)
-    ]
-    for a, values in enumerate(axes):
-        sideways = np.max([0 * score, *gradients[:a], *gradients[a + 1 :]], axis=0)
-        lines = (np.moveaxis(array, a, -1) for array in (score, variance, sideways))
-        for found, flags in zip((weak, strong), _along(*lines, values), strict=True):  # type: ignore[call-arg]
-            np.moveaxis(found[a], a, -1)[..., :-1] = flags
-    pieces = ndimage.label(_cells(weak), np.ones((3,) * score.ndim))[0]
+    for width in 2 ** np.arange(max(score.shape).bit_length()):
+        # A ridge that a narrower window has found is not counted again.
+        found = _joined(weak, strong).any(axis=0)
+        for a, values in enumerate(axes):
+            if len(values) < max(4, 6 * width * (width > 1)):
+                continue
+            lines, noise, taken = (np.moveaxis(array, a, -1) for array in (score, variance, found))
+            height, sigmas = _peaks(lines, noise, values, width)
+            if width > 1:
+                height[ndimage.maximum_filter1d(taken, 2 * width + 3, axis=-1)[..., :-1]] = 0
+                height[~_steepest_axis(score, a, width)] = 0
+            for flags, (least, sigma) in ((weak, WEAK), (strong, STRONG)):
+                steps = (height >= least) & (sigmas >= sigma)
+                if width > 1 and error is None:
+                    steps = _sharpened(steps, np.abs(np.diff(lines) / np.diff(values)), width)
+                np.moveaxis(flags[a], a, -1)[..., :-1] |= steps
+    return _joined(weak, strong)
+
+
+def _joined(weak: np.ndarray, strong: np.ndarray) -> np.ndarray:
+    """The weak steps that a chain of touching steps links to a strong one."""
+    cells = np.any([flags | np.roll(flags, 1, a) for a, flags in enumerate(weak)], axis=0)
+    pieces = ndimage.label(cells, np.ones((3,) * cells.ndim))[0]
     return weak & np.isin(pieces, pieces[strong.any(axis=0)])
 
 
-def _cells(steps: np.ndarray) -> np.ndarray:
-    """The points on either side of the steps."""
-    return np.any([flags | np.roll(flags, 1, a) for a, flags in enumerate(steps)], axis=0)
-
-
-def _along(
-    score: np.ndarray, variance: np.ndarray, sideways: np.ndarray, values: np.ndarray
+def _peaks(
+    score: np.ndarray, variance: np.ndarray, values: np.ndarray, width: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The weak and the strong steps along the last axis."""
-    length = len(values)
-    weak, strong = np.zeros((2, *score.shape[:-1], length - 1), bool)
-    width = 1
-    while length > 3 and width <= max(1, length / 8):
-        height = np.abs(np.subtract(*_sides(score, width)))
-        run = np.abs(np.subtract(*_sides(values, width)))
-        slope, noise = height / run, np.add(*_sides(variance, width)) / width / run**2
-        window = {"size": 2 * width + 1, "axis": -1}
-        peak = slope >= ndimage.maximum_filter1d(np.nan_to_num(slope), **window)
-        peak &= ~_shifted(peak, 1, False)  # of two equal steps, the first
-        # A ridge seen in a narrower window, or from the side, is not counted again.
-        peak &= ~ndimage.maximum_filter1d(weak if width == 1 else strong, 4 * width + 1, axis=-1)
-        peak &= ~(height / width < 0.7 * np.minimum(sideways[..., 1:], sideways[..., :-1]))
-        flanks = [
-            np.fmin(
-                _shifted(slope, side * width, np.nan), _shifted(slope, 2 * side * width, np.nan)
+    """For each step along the last axis: the change across it if its slope is a prominent
+    maximum, or else 0, and its rise over the higher flank in standard errors."""
+    steps = np.arange(len(values) - 1)
+
+    def window(first: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A window's mean position, mean score and its variance. The grid's edge cuts it off."""
+        index = first[:, None] + np.arange(width)
+        inside = (index >= 0) & (index < len(values))
+        weights, index = inside / inside.sum(axis=1, keepdims=True), index.clip(0, len(values) - 1)
+        parts = zip((values, score, variance), (weights, weights, weights**2), strict=True)
+        return tuple((array[..., index] * w).sum(axis=-1) for array, w in parts)  # type: ignore[return-value]
+
+    firsts = steps + 1 - width, steps + 1
+    sides = [window(first) for first in firsts]
+    run, change = (sides[1][k] - sides[0][k] for k in (0, 1))
+    slope = np.abs(change / run)
+    sigmas = np.full(slope.shape, np.inf)
+    for side, direction in enumerate((-1, 1)):
+        (place, mean, noise), other_noise = sides[side], sides[1 - side][2]
+        best = np.full(slope.shape, -np.inf)
+        for length in FLANKS:
+            far = window(
+                (firsts[side] + direction * length * width).clip(1 - width, len(values) - 1)
             )
-            for side in (-1, 1)
-        ]
-        rise = slope - np.maximum(*flanks)
-        peak &= rise >= PROMINENCE * slope
-        for found, (least, sigma) in ((weak, WEAK if width == 1 else STRONG), (strong, STRONG)):
-            found |= peak & (height >= least) & (rise >= sigma * np.sqrt(noise))
-        width *= 2
-    return weak, strong
+            with np.errstate(divide="ignore", invalid="ignore"):
+                reach, near = 1 / np.abs(far[0] - place), 1 / np.abs(run)
+                flank = np.sign(change) * direction * (far[1] - mean) * reach
+                rise = slope - flank.clip(0)
+                spread = other_noise * near**2 + noise * (near + reach) ** 2 + far[2] * reach**2
+                usable = np.isfinite(reach) & (rise >= PROMINENCE * slope)
+                best = np.fmax(best, np.where(usable, rise / np.sqrt(spread), -np.inf))
+        sigmas = np.minimum(sigmas, best)
+    slope = np.nan_to_num(slope)
+    peak = slope >= ndimage.maximum_filter1d(slope, 2 * width + 1, axis=-1)
+    peak[..., 1:] &= ~peak[..., :-1]  # of two equal steps, the first
+    peak &= (firsts[0] > 0) & (firsts[1] + width < len(values))
+    return np.where(peak, np.abs(change), 0), sigmas
 
 
-def _sides(array: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """The means of the `width` points after each step and before it; NaN near the ends."""
-    means = np.lib.stride_tricks.sliding_window_view(array, width, axis=-1).mean(axis=-1)
-    margins = [(0, 0)] * (array.ndim - 1) + [(width - 1, width - 1)]
-    padded = np.pad(means, margins, constant_values=np.nan)
-    return padded[..., width:], padded[..., :-width]
+def _steepest_axis(score: np.ndarray, axis: int, width: int) -> np.ndarray:
+    """For each step along `axis` (put last), whether the smoothed map is steepest that way.
+    A broad ridge crossed at a slant would otherwise be drawn twice."""
+    smooth = ndimage.gaussian_filter(np.nan_to_num(score), width / 2, mode="nearest")
+    slopes = [np.abs(np.gradient(smooth, axis=a)) for a, n in enumerate(score.shape) if n > 1]
+    steepest = np.abs(np.gradient(smooth, axis=axis)) >= 0.9 * np.max(slopes, axis=0)
+    return np.moveaxis(steepest, axis, -1)[..., :-1]
 
 
-def _shifted(array: np.ndarray, by: int, fill: float) -> np.ndarray:
-    result = np.roll(array, by, axis=-1)
-    result[..., slice(by) if by > 0 else slice(by, None)] = fill
-    return result
+def _sharpened(steps: np.ndarray, slope: np.ndarray, width: int) -> np.ndarray:
+    """Move each step found by a wide window to the steepest single step that it covers."""
+    moved = np.zeros_like(steps)
+    for *line, step in np.argwhere(steps):
+        first = max(step - width // 2, 0)
+        moved[(*line, first + slope[tuple(line)][first : step + width // 2 + 1].argmax())] = True
+    return moved

@@ -47,7 +47,7 @@ def budget(data: xr.Dataset) -> Figure:
                 "label": label,
             }
             draw.mark_points(panel, xr.concat(marks, "kind").any("kind"), shots, **style)
-        cost = f"{int(part['total_shots']):,} shots, {float(part['qpu_seconds']):,.0f} QPU s"
+        cost = f"{int(part['total_shots']):,} shots, {float(part['qpu_seconds']):,.0f} s"
         draw.title(panels, k, f"{draw.plain(part['reference'].item())}: {cost}")
     if len(axes) == 2:
         figure.colorbar(mesh, ax=panels, label="shots", pad=0.02)
@@ -60,7 +60,8 @@ def scan(data: xr.Dataset) -> Figure:
     axes, count = draw.scanned(data)[:2], data.sizes["reference"]
     whole, where = draw.sliced(data, axes, {})
     kind = "simulated" if data.attrs["simulated"] else "real device"
-    note = f"{draw.plain(data.attrs['backend'])} ({kind}), mitigation: {data.attrs['mitigation'].replace(',', ', ')}"
+    methods = data.attrs["mitigation"].replace(",", ", ")
+    note = f"{draw.plain(data.attrs['backend'])} ({kind}), mitigation: {methods}"
     each = 1 if len(axes) == 1 else 3
     figure, panels = draw.sheet(
         data, count * each, 2 if each == 1 else 3, ", ".join(filter(None, [where, note]))
@@ -82,7 +83,7 @@ def scan(data: xr.Dataset) -> Figure:
             "label": "preparation below its fidelity target",
         }
         draw.mark_points(panel, part["preparation_missed"], part["score"], **missed)
-        guessed = {"marker": ".", "markersize": 1.2 if each == 3 else 5, "markeredgewidth": 0}
+        guessed = {"marker": ".", "markersize": 2 if each == 3 else 5, "markeredgewidth": 0}
         draw.mark_points(
             panel,
             part["interpolated"],
@@ -114,6 +115,10 @@ def _line(panel: Axes, part: xr.Dataset, mitigated: bool) -> None:
         "label": "measured, ± one standard error",
     }
     panel.errorbar(across, score.values, bars, fmt="o", **style)
+    band: Any = across, part["score_low"].values, part["score_high"].values
+    panel.fill_between(
+        *band, color=BLUE, alpha=0.18, linewidth=0, label="95% interval, with systematics"
+    )
     panel.set_ylabel(SCORE)
 
 

@@ -1,7 +1,8 @@
 """Spending shots where a boundary may lie, round by round.
 
-The first round measures every other point along each axis. Each later round raises the shots
-at the points where the map so far changes fastest, and takes fewer of them further.
+The first round measures every other point along each axis. Each later round doubles the shots
+at both ends of the most promising steps: those that look steep or continue a boundary, and are
+neither found to be one nor ruled out.
 """
 
 import numpy as np
@@ -10,16 +11,20 @@ from scipy import ndimage
 from vqad.shots.budgets import MIN_SHOTS
 from vqad.shots.orders import MIN_UNIT
 
-LEVELS = (0.1, 0.125, 0.3, 0.6, 1.0)
-"""For each round, the share of its full shots that a chosen point is brought up to."""
-SMOOTHING = (0, 1.0, 0.7, 0.4, 0.2)
-"""For each round, the width in grid steps over which the map is averaged before ranking."""
-SETTLED = 12
-"""A step of this many standard errors needs no more shots."""
+ROUNDS = 5
+FIRST_SHARE = 0.125
+"""Of a point's full shots, what its first measurement takes."""
+SMOOTHING = 0.55
+"""In grid steps. Boundaries are lines, so neighbouring steps are evidence for each other."""
+CONTINUATION = 0.4
+"""What lying beside a known boundary adds to a step, in its standard errors."""
+LEAST_STEP = 0.05
+SURE = 5
+"""A step of this many standard errors gains nothing from more shots."""
 
 
-def _level(full: np.ndarray, number: int) -> np.ndarray:
-    rounded = np.ceil(LEVELS[number] * full / MIN_UNIT).astype(np.int64) * MIN_UNIT
+def _first(full: np.ndarray) -> np.ndarray:
+    rounded = np.ceil(FIRST_SHARE * full / MIN_UNIT).astype(np.int64) * MIN_UNIT
     return np.minimum(rounded.clip(MIN_SHOTS), full)
 
 
@@ -27,33 +32,45 @@ def first_round(full: np.ndarray) -> np.ndarray:
     """Shots on the coarse lattice, given the `full` shots of a uniform scan in the grid's shape."""
     lattice = np.ix_(*(np.union1d(np.arange(0, n, 2), [n - 1]) for n in full.shape))
     shots = np.zeros_like(full)
-    shots[lattice] = _level(full, 0)[lattice]
+    shots[lattice] = _first(full)[lattice]
     return shots
 
 
 def next_round(
-    number: int,
     score: np.ndarray,
     error: np.ndarray,
     taken: np.ndarray,
+    found: np.ndarray,
     full: np.ndarray,
     allowance: float,
 ) -> np.ndarray:
-    """Further shots, at most `allowance` in all, from the filled-in map so far."""
-    smooth = ndimage.gaussian_filter(score, SMOOTHING[number], mode="nearest")
-    interest, settled = np.zeros(score.shape), taken > 0
+    """Further shots, at most `allowance` in all, from the filled-in map so far.
+
+    `found` marks the steps along each axis that are already boundaries, shape (axes, *grid).
+    """
+    beside = (ndimage.gaussian_filter(1.0 * found.any(axis=0), 1.0) / 0.15).clip(max=1)
+    promise = np.zeros(score.shape)
     for axis in range(score.ndim):
-        if score.shape[axis] < 2:
-            continue
-        values, noise, best, done = (
-            np.moveaxis(a, axis, 0) for a in (smooth, error, interest, settled)
+        values, noise, shots, known, near, best = (
+            np.moveaxis(a, axis, 0) for a in (score, error, taken, found[axis], beside, promise)
         )
-        step = np.abs(np.diff(values, axis=0))
-        clear = step > SETTLED * np.hypot(noise[1:], noise[:-1])
-        step[clear & done[1:] & done[:-1]] = 0
-        best[1:], best[:-1] = np.maximum(best[1:], step), np.maximum(best[:-1], step)
-    order = np.argsort(-interest.ravel(), kind="stable")
-    more = (_level(full, number) - taken).clip(0).ravel()
+        step, spread = np.diff(values, axis=0), np.hypot(noise[1:], noise[:-1])
+        size, measured = np.abs(step), (shots[1:] > 0) & (shots[:-1] > 0)
+        outdone = ndimage.maximum_filter1d(size, 3, axis=0) - size > spread
+        settled = measured & (known[:-1] | outdone)
+        value = np.abs(ndimage.gaussian_filter(step * ~settled, SMOOTHING, mode="nearest"))
+        value += CONTINUATION * near[:-1] * spread
+        value *= ~settled & (size + 2 * spread > LEAST_STEP) & (size < SURE * spread)
+        # Scores near 0 and 1 vary little, so their steps are cheaper to confirm.
+        value /= np.sqrt(ndimage.uniform_filter(values * (1 - values), 3)[1:].clip(0) + 0.03)
+        # A step's error is mostly that of its less measured end.
+        for end, other in ((slice(1, None), slice(-1)), (slice(-1), slice(1, None))):
+            best[end] = np.maximum(best[end], value * (shots[end] <= 1.5 * shots[other]))
+    order = np.argsort(-promise.ravel(), kind="stable")
+    more = (np.minimum(np.maximum(2 * taken, 2 * _first(full)), full) - taken).clip(0) * (
+        promise > 0
+    )
+    more = more.ravel()
     more[order[np.cumsum(more[order]) > allowance]] = 0
     return more.reshape(score.shape)
 

@@ -13,6 +13,9 @@ PSEUDO = 0.5
 """Counts added to the two extreme outcomes for a standard error, so that it is never zero."""
 FOLDS = (1, 3)
 """How many times each two-qubit gate is applied, for zero-noise extrapolation."""
+VARIATION = 0.1
+"""Gate noise differs from state to state. The score's typical error from that, for each unit
+of ⟨Z⟩ that the anchor loses. It is what simulated devices show; real ones may show more."""
 
 
 @dataclass(frozen=True)
@@ -70,23 +73,24 @@ def _variance(counts: np.ndarray, values: np.ndarray) -> np.ndarray:
     return spread / counts.sum(axis=-1).clip(1e-300)
 
 
+def _corrected(z: np.ndarray, readout: np.ndarray, methods: Collection[str]) -> np.ndarray:
+    """⟨Z⟩ of shape (..., folds, qubits), freed of readout errors and taken to zero noise."""
+    if "readout" in methods:
+        z = (2 * z - readout[0] - readout[1]) / (readout[0] - readout[1])
+    if "zne" in methods:
+        low, high = FOLDS
+        return (high * z[..., 0, :] - low * z[..., 1, :]) / (high - low)
+    return z[..., 0, :]
+
+
 def _mitigated(
     z: Sequence[np.ndarray], anchor_z: np.ndarray, methods: Collection[str]
 ) -> np.ndarray:
     """The score at each point, from ⟨Z⟩ in the scan, the readout calibration and the anchor."""
-    scan, (zeros, ones), anchor = z
-
-    def corrected(values: np.ndarray) -> np.ndarray:
-        if "readout" in methods:
-            values = (2 * values - zeros - ones) / (zeros - ones)
-        if "zne" in methods:
-            low, high = FOLDS
-            return (high * values[..., 0, :] - low * values[..., 1, :]) / (high - low)
-        return values[..., 0, :]
-
-    result = corrected(scan)
+    scan, readout, anchor = z
+    result = _corrected(scan, readout, methods)
     if "rescale" in methods:
-        result = result * anchor_z / corrected(anchor)
+        result = result * anchor_z / _corrected(anchor, readout, methods)
     return (1 - result.mean(axis=-1)) / 2
 
 
@@ -107,13 +111,22 @@ def _read(batch: Batch, share: np.ndarray, methods: Collection[str]) -> dict[str
         return slopes @ table.T
 
     own, wide = influence(0), _padded(parts[0], Z95**2 / 2 * share[:, None])
-    floor = np.zeros(1)
+    score, floor, systematic = _mitigated(z, batch.anchor_z, methods), np.zeros(1), np.zeros(1)
     if parts[2].any():
         floor = _mitigated([z[2][None], *z[1:]], batch.anchor_z, methods)
         floor -= (1 - batch.anchor_z.mean()) / 2
+        # Whatever the anchor loses and no correction restores, the other points lose too.
+        lost = np.abs(
+            1
+            - _corrected(z[2], z[1], methods)
+            @ batch.anchor_z
+            / (batch.anchor_z**2).sum().clip(0.01)
+        )
+        systematic = lost * (VARIATION + np.abs(score - 0.5) * ("rescale" not in methods))
     calibration = [_variance(_padded(parts[p], PSEUDO), influence(p)).sum(axis=1) for p in (1, 2)]
     return {
-        "score": _mitigated(z, batch.anchor_z, methods),
+        "score": score,
+        "systematic": systematic,
         "pull": (_mean(wide, own) - _mean(parts[0], own)).sum(axis=1),
         "noise_floor": floor,
         "shift": batch.shift,
@@ -138,7 +151,8 @@ def estimate(
     """Scores and errors at each of `size` grid points; NaN where nothing was measured.
 
     Each batch is corrected by its own calibration, and weighted by its shots. The 95% interval
-    is Agresti and Coull's, extended to k trash qubits, and stretched by the preparation's shift.
+    is Agresti and Coull's, extended to k trash qubits, widened by the systematic error and
+    stretched by the preparation's shift.
     """
     counts = totals(batches, size)[:, 0]
     shots = counts.sum(axis=1)
@@ -153,7 +167,7 @@ def estimate(
         sums["shift"],
         sums["calibration_variance"],
     )
-    half = Z95 * np.sqrt(sums["wide_variance"] + calibration)
+    half = Z95 * np.sqrt(sums["wide_variance"] + calibration + sums["systematic"] ** 2)
     blank = np.where(shots, 0.0, np.nan)
     outcomes = counts.shape[1]
     missed, wide = np.arange(outcomes) > 0, _padded(counts, Z95**2 / 2)
@@ -165,6 +179,7 @@ def estimate(
         "score_high": (centre + half - shift.clip(None, 0)).clip(0, 1),
         "score_raw": _mean(counts, (1 - signs(outcomes).mean(axis=1)) / 2) + blank,
         "shots": shots,
+        "systematic_error": sums["systematic"],
         "shot_error": np.sqrt(sums["shot_variance"]),
         "calibration_error": np.sqrt(calibration),
         "preparation_shift": shift,

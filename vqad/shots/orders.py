@@ -52,7 +52,7 @@ class Tariff:
         """Shots for each calibration circuit that leave its error well below a typical point's."""
         typical = int(np.median(shots[shots > 0])) if shots.any() else 0
         return (
-            typical * int(np.clip(np.count_nonzero(shots) // 4, 2, 8)) if self.calibrations else 0
+            typical * int(np.clip(np.count_nonzero(shots) // 4, 2, 5)) if self.calibrations else 0
         )
 
     def orders(self, shots: np.ndarray, calibration: int, *, rounded: bool) -> list[Order]:

@@ -21,7 +21,7 @@ from vqad.workflows.references import Encoders, gathered, listed
 from vqad.workflows.setup import Mitigation, PreparationChoice, set_up, whole_number
 
 LEAST_CALIBRATION = 500
-MAX_SHOTS = 100_000
+MAX_SHOTS = 20_000
 _MANY = 10**12
 
 

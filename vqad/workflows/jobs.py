@@ -20,6 +20,7 @@ from vqad.hardware import backends
 from vqad.hardware.ibm import Service
 from vqad.hardware.ledger import LOST, Book, Ledger
 from vqad.hardware.runners import Runner
+from vqad.shots.adaptive import ROUNDS
 from vqad.shots.orders import Order
 from vqad.states import States
 from vqad.support import netcdf
@@ -125,7 +126,8 @@ def submit(
                 for order in orders:
                     estimate = tariff.seconds(order)
                     ledger.send(service, runner.program, order, estimate, _cap(estimate))
-            if dry_run or not wait or not ledger.in_flight():
+                ledger.update(service)  # cancels at once any duplicate that a retry made
+            if dry_run or not wait or not (orders or ledger.in_flight()):
                 break
             _wait(ledger, service)
             if ledger.missing().any():  # a failure is for the user to look at, not to pay for again
@@ -285,7 +287,7 @@ def _status(ledger: Ledger) -> dict[str, Any]:
     done = {point for job in book.jobs if job.state == "DONE" for point in job.points}
     unsent = int(np.count_nonzero(ledger.missing()))
     state = "running" if ledger.in_flight() else "incomplete" if unsent else "complete"
-    if state == "complete" and book.adaptive and len(book.rounds) < measured.ROUNDS:
+    if state == "complete" and book.adaptive and len(book.rounds) < ROUNDS:
         state = "ready for the next round"
     keys = {"tag", "ids", "state", "reason", "round", "seconds"}
     return {

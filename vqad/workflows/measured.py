@@ -17,8 +17,7 @@ from vqad.workflows.budget import for_error, for_reference, noise_of
 from vqad.workflows.setup import whole_number
 
 SHOTS = 1000
-ROUNDS = len(adaptive.LEVELS)
-ADAPTIVE_SHARE = 1 / 6.25
+ADAPTIVE_SHARE = 0.167
 """Of a uniform scan's QPU time, what an adaptive one spends unless told otherwise."""
 
 
@@ -60,7 +59,7 @@ def full_shots(
 
 def allowance(tariff: Tariff, full: np.ndarray, seconds: float | None) -> float:
     """The QPU seconds of an adaptive scan."""
-    overheads = ROUNDS * tariff.overhead
+    overheads = adaptive.ROUNDS * tariff.overhead
     executions = tariff.per_shot * tariff.folds * int(full.sum())
     return seconds or max(ADAPTIVE_SHARE * executions, min(executions, 2 * overheads) + overheads)
 
@@ -83,14 +82,17 @@ def round_shots(
         if needed > left:
             raise InputError(f"The first round alone needs {needed:.0f} QPU seconds. Allow more.")
         return shots
-    if not (rounds := ROUNDS - number) > 0:
+    if not (rounds := adaptive.ROUNDS - number) > 0:
         return None
     so_far = assembled(design, batches)
     maps = [so_far[name].values.reshape(shape) for name in ("score", "score_error", "shots")]
+    found = np.reshape(
+        [so_far[f"boundary_{axis}"] for axis in so_far["score"].dims] or [False], (-1, *shape)
+    )
     share = left / rounds
     executions = (share - tariff.overhead) / tariff.per_shot / tariff.folds
     while True:
-        shots = adaptive.next_round(number, *maps, full.reshape(shape), executions).ravel()  # type: ignore[call-arg]
+        shots = adaptive.next_round(*maps, found, full.reshape(shape), executions).ravel()  # type: ignore[call-arg]
         if not shots.any():
             return shots
         excess = tariff.seconds(*tariff.orders(shots, 0, rounded=True)) - share
@@ -118,8 +120,9 @@ def assembled(design: xr.Dataset, batches: Sequence[Batch]) -> xr.Dataset:
         columns["preparation_fidelity"] < design.attrs["fidelity_target"]
     )
     result = design.assign({name: (exact.dims, values) for name, values in columns.items()})
-    # Calibration errors are common to neighbours, and so make no ridges.
-    own = np.sqrt(result["score_error"] ** 2 - result["calibration_error"].fillna(0) ** 2)
+    # Calibration errors are common to neighbours, as is most of the systematic one.
+    extra = (result["systematic_error"] / 2) ** 2 - result["calibration_error"] ** 2
+    own = np.sqrt(result["score_error"] ** 2 + extra.fillna(0))
     result.update(boundaries(result["score"], own))
     counts = totals(batches, exact.size)
     result["counts"] = (

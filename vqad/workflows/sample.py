@@ -9,6 +9,7 @@ import xarray as xr
 from vqad.autoencoder.encoder import Encoder
 from vqad.errors import InputError
 from vqad.hardware import backends
+from vqad.hardware.runners import Runner
 from vqad.shots.estimates import Batch
 from vqad.states import States
 from vqad.workflows import measured
@@ -37,25 +38,38 @@ def sample(
     if device.kind == "ibm":
         raise InputError(f"{device.name} queues its jobs. Use vqad.submit, then vqad.fetch.")
 
-    def measure(name: str | None, one: Encoder) -> xr.Dataset:
+    def one_scan(name: str | None, one: Encoder) -> xr.Dataset:
         runner, design = set_up(one, states, device, preparation, mitigation, adaptive)
-        tariff = runner.tariff
         full, calibration = measured.full_shots(runner, name, shots, error)
-        left = measured.allowance(tariff, full, seconds)
-        batches: list[Batch] = []
-        for number in count():
-            wanted = measured.round_shots(design, batches, number, full, tariff, left)
-            if wanted is None:
-                break
-            orders = tariff.orders(wanted, calibration * (not adaptive), rounded=runner.rounded)
-            if orders and not device.simulated:
-                confirm(
-                    f"{device.name} may be a real device, whose time vqad cannot cap. This sends "
-                    f"{tariff.executions(*orders):,} shots, about {tariff.seconds(*orders):.0f} s.",
-                    yes,
-                )
-            batches += [runner.experiment.batch(o.points, runner.run(o, rng)) for o in orders]
-            left -= tariff.seconds(*orders)
-        return measured.assembled(design, batches).assign_attrs(seed=seed)
+        return measure(runner, design, full, calibration, seconds, rng, yes).assign_attrs(seed=seed)
 
-    return gathered(encoder, measure)
+    return gathered(encoder, one_scan)
+
+
+def measure(
+    runner: Runner,
+    design: xr.Dataset,
+    full: np.ndarray,
+    calibration: int,
+    seconds: float | None,
+    rng: np.random.Generator,
+    yes: bool = False,
+) -> xr.Dataset:
+    """Run every round of a scan."""
+    tariff, left = runner.tariff, measured.allowance(runner.tariff, full, seconds)
+    batches: list[Batch] = []
+    for number in count():
+        wanted = measured.round_shots(design, batches, number, full, tariff, left)
+        if wanted is None:
+            break
+        each = 0 if design.attrs["adaptive"] else calibration
+        orders = tariff.orders(wanted, each, rounded=runner.rounded)
+        if orders and not runner.backend.simulated:
+            confirm(
+                f"{runner.backend.name} may be a real device, whose time vqad cannot cap. This "
+                f"sends {tariff.executions(*orders):,} shots, about {tariff.seconds(*orders):.0f} s.",
+                yes,
+            )
+        batches += [runner.experiment.batch(o.points, runner.run(o, rng)) for o in orders]
+        left -= tariff.seconds(*orders)
+    return measured.assembled(design, batches)

@@ -1,0 +1,208 @@
+"""The real IBM client against the stand-in."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from qiskit_ibm_runtime.accounts import management
+
+import vqad
+from tests.cli.test_commands import command
+from tests.standin import DEVICE, TOKEN, StandIn
+from vqad.hardware import ibm, ledger
+from vqad.shots import orders
+from vqad.workflows import jobs
+
+
+@pytest.fixture
+def service(monkeypatch, tmp_path):
+    server = StandIn()
+    for name, value in server.environment.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(management, "_DEFAULT_ACCOUNT_CONFIG_JSON_FILE", str(tmp_path / "account"))
+    monkeypatch.setattr(ledger, "GRACE", 0.0)
+    monkeypatch.setattr(jobs, "POLL", 0.0)
+    yield server
+    server.shutdown()
+    server.server_close()
+    written = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert not any(TOKEN.encode() in path.read_bytes() for path in written)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "scan"
+
+
+@pytest.fixture
+def submit(lopsided, path, service):
+    def send(**options):
+        return vqad.submit(
+            *lopsided, path, **{"backend": DEVICE, "shots": 400, "yes": True} | options
+        )
+
+    return send
+
+
+def agrees(scan):
+    measured = scan.where(scan.shots > 0, drop=True)
+    return bool((abs(measured.score - measured.exact_score) < 4.5 * measured.score_error).all())
+
+
+@pytest.mark.parametrize("mitigation", ["default", "none", "readout,decoupling,twirling,zne"])
+def test_submit_then_fetch(submit, service, path, lopsided, mitigation):
+    plan = vqad.budget(*lopsided, error=0.02)
+    quote = submit(shots=plan, mitigation=mitigation)["quote"]
+    assert vqad.status(path)["state"] == "running"
+    assert vqad.fetch(path) is None
+    [job] = service.jobs
+    assert quote["qpu_seconds"] < job["cost"] == quote["cap_seconds"]
+    assert "session_id" not in job
+    assert ("delay" in service.program(job).items[0].circuit.count_ops()) == (mitigation != "none")
+    service.finish()
+    scan = vqad.fetch(path)
+    assert agrees(scan)
+    assert not scan.simulated
+    assert (scan.shots >= plan.shots).all()
+    assert scan.total_shots == quote["total_shots"]
+    expected = lopsided[0].qnode()(lopsided[1].whole())
+    assert (scan.counts.sel(fold=1) / scan.shots).values == pytest.approx(expected, abs=0.12)
+
+
+def test_nothing_is_sent_without_consent(submit, service, path, monkeypatch):
+    assert submit(dry_run=True)["quote"]["points"] == 9
+    monkeypatch.setattr("builtins.input", lambda: "")
+    with pytest.raises(vqad.VqadError, match="Nothing was sent"):
+        submit(yes=False)
+    service.limit = 1
+    with pytest.raises(vqad.InputError, match="your plan has 1 left"):
+        submit()
+    assert not service.jobs
+    assert not path.with_suffix(".jobs").exists()
+    service.limit = 600
+    monkeypatch.setattr("builtins.input", lambda: "y")
+    submit(yes=False)
+    assert len(service.jobs) == 1
+
+
+def test_a_second_submit_pays_nothing(submit, service):
+    submit()
+    assert submit()["quote"] is None
+    service.finish()
+    assert submit()["state"] == "complete"
+    with pytest.raises(vqad.InputError, match="other settings"):
+        submit(shots=500)
+    assert len(service.jobs) == 1
+
+
+@pytest.mark.parametrize("fault", ["lost", "gateway", "refused"])
+def test_a_failed_send_ends_in_exactly_one_job(submit, service, path, fault):
+    service.faults = [fault]
+    with pytest.raises(vqad.VqadError, match="submit again") as caught:
+        submit()
+    assert TOKEN not in str(caught.value)
+    submit()
+    assert len(service.jobs) == 1
+    service.finish()
+    assert (vqad.fetch(path).shots == 400).all()
+
+
+def test_duplicates_from_a_retrying_client_are_cancelled(submit, service, monkeypatch):
+    monkeypatch.setattr(ibm.Service, "_never_repeat_posts", lambda self: None)
+    service.faults = ["gateway"]
+    submit()
+    assert [job["state"]["status"] for job in service.jobs] == ["Queued", "Cancelled"]
+
+
+def test_a_job_that_is_listed_late_is_not_run_twice(submit, service, path):
+    service.faults = ["lost"]
+    with pytest.raises(vqad.VqadError):
+        submit()
+    late = service.jobs[0]
+    tags, late["tags"] = late["tags"], []
+    submit()
+    late["tags"] = tags
+    vqad.status(path)
+    assert [job["state"]["status"] for job in service.jobs] == ["Cancelled", "Queued"]
+
+
+def test_only_the_points_of_lost_jobs_are_sent_again(submit, service, path, monkeypatch):
+    monkeypatch.setattr(orders, "MAX_EXECUTIONS", 3300)
+    submit()
+    done, failed, timed_out, *_ = service.jobs
+    assert len(service.jobs) == 5
+    service.finish(done)
+    service.end(failed, "Failed", reason="a fault in the device")
+    service.end(timed_out, "Cancelled", reason="ran too long", reason_code=1305)
+    report = vqad.cancel(path)
+    assert [job["state"] for job in report["jobs"]] == [
+        "DONE",
+        "ERROR",
+        "ERROR",
+        *["CANCELLED"] * 2,
+    ]
+    assert "maximum execution time" in report["jobs"][2]["reason"]
+    partial = vqad.fetch(path)
+    assert partial.score.notnull().values.tolist() == [True] * 2 + [False] * 7
+    [counts] = path.with_suffix(".jobs").glob("counts-*")
+    before = counts.read_bytes()
+    assert submit()["quote"]["points"] == 7
+    service.finish()
+    whole = vqad.fetch(path)
+    assert (whole.shots == 400).all()
+    assert agrees(whole)
+    assert counts.read_bytes() == before
+    assert np.array_equal(whole.score[:2], partial.score[:2])
+
+
+def test_an_adaptive_scan_goes_round_by_round(submit, service, path):
+    submit(adaptive=True, shots=1000, seconds=20)
+    service.finish()
+    assert vqad.status(path)["state"] == "ready for the next round"
+    assert vqad.fetch(path).interpolated.values.tolist() == [False, True] * 4 + [False]
+    service.instant = True
+    assert submit(adaptive=True, shots=1000, seconds=20, wait=True)["state"] == "complete"
+    scan = vqad.fetch(path)
+    assert len(service.jobs) > 1
+    assert scan.qpu_seconds <= 20
+    assert agrees(scan)
+
+
+def test_an_old_client_is_told_to_upgrade(submit, monkeypatch):
+    monkeypatch.setattr(ibm, "version", lambda name: "0.45.1")
+    with pytest.raises(vqad.InputError, match="pip install -U"):
+        submit()
+
+
+def test_an_unknown_device_and_a_missing_account(submit, monkeypatch):
+    with pytest.raises(vqad.InputError, match=f"It has: {DEVICE}"):
+        submit(backend="ibm_nowhere")
+    monkeypatch.delenv("QISKIT_IBM_TOKEN")
+    with pytest.raises(vqad.InputError, match="save_account"):
+        submit()
+
+
+def test_the_commands_survive_a_kill_during_the_send(service, tmp_path):
+    out = tmp_path / "run"
+    command("run", "tfim", "--out", out, "--set", "model.sites=4", "--set", "grid.h.points=6")
+    arguments = ["submit", out, "--backend", DEVICE, "--name", "night", "--shots", 300, "--yes"]
+    assert "--reference" in command(*arguments).stderr
+    arguments += ["--reference", "ferromagnet"]
+    child = subprocess.Popen(
+        [sys.executable, "-m", "vqad", *map(str, arguments)], stderr=subprocess.DEVNULL
+    )
+    service.faults = [child.kill]
+    assert child.wait(120) != 0
+    assert "QUEUED" in command(*arguments).stdout
+    assert len(service.jobs) == 1
+    service.finish()
+    [report] = json.loads(command("fetch", out, "--json").stdout)["scans"]
+    assert report["references"]["ferromagnet"]["rms_from_exact"] < 0.05
+    assert (out / "figures/scan-night.png").exists()
+    assert "complete; 6 of 6" in command("status", out).stdout
+    assert "DONE" in command("cancel", out).stdout
+    assert (
+        "came from hardware" in command("submit", out, "--backend", "aer", "--name", "night").stderr
+    )
