@@ -46,18 +46,13 @@ def noisy(encoder, plane, preparation):
         pubs = runner.program.pubs(Order(np.arange(count), np.full(count, SHOTS), 0, SHOTS))
         return timed(lambda: sampler.run(pubs, shots=SHOTS).result())[0]
 
-    # The difference leaves out the peer's time to set up its noise model.
-    row(
-        "Noisy scan, a point, against `SamplerV2(FakeFez())`",
-        (peer(12) - peer(2)) / 10,
-        ours / 2050,
-    )
+    each = (peer(44) - peer(4)) / 40  # the difference leaves out setting up its noise model
+    row("Noisy scan, a point, against `SamplerV2(FakeFez())`", each, ours / 2050)
 
 
 def adaptive(encoders, plane, preparation):
-    print(
-        "\n| Encoder | Same cell | Within one cell | QPU time | Second uniform scan |\n|---|---|---|---|---|"
-    )
+    print("\n| Encoder | Same cell | Within one cell | QPU time | Second uniform scan |")
+    print("|---" * 5 + "|")
     for name, encoder in encoders.items():
         runner, design = set_up(encoder, plane, resolve("fake_fez"), preparation, "default")
         shares, full = [], (np.full(2050, 1000), 0)
@@ -75,10 +70,8 @@ def adaptive(encoders, plane, preparation):
             ]
             shares.append([cells[uniform.boundary.values].mean() for cells in found])
         a, b, c, d = np.mean(shares, axis=0)
-        print(
-            f"| `{name}` | {a:.0%} | {b:.0%} | {float(fast.qpu_seconds):.0f} s | {c:.0%}, {d:.0%} |",
-            flush=True,
-        )
+        cost = f"{float(fast.qpu_seconds):.0f} s"
+        print(f"| `{name}` | {a:.0%} | {b:.0%} | {cost} | {c:.0%}, {d:.0%} |", flush=True)
 
 
 if __name__ == "__main__":
@@ -88,9 +81,8 @@ if __name__ == "__main__":
     encoders = {name: vqad.load_encoder(circuits / f"{name}.json") for name in names}
     plane = vqad.solve(vqad.models.xxz(8), delta=span(-2.5, 2.5, 41), hx=span(0.1, 5, 50))
     seconds, preparation = timed(lambda: vqad.prepare(plane))
-    print(
-        f"{preparation} in {seconds:.0f} s\n\n| Job | Peer | vqad | Ratio | |\n|---|---|---|---|---|"
-    )
+    print(f"{preparation} in {seconds:.0f} s\n")
+    print("| Job | Peer | vqad | Ratio | |\n|---|---|---|---|---|")
     ideal(encoders["ferromagnet"], plane, preparation)
     noisy(encoders["ferromagnet"], plane, preparation)
     adaptive(encoders, plane, preparation)

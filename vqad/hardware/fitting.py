@@ -84,9 +84,8 @@ class Fit:
         self._settle(hardest, [[]] * len(hardest))
         pool = np.union1d(hardest, steps[0].points).tolist()
         for points, left, right in steps:
-            parents = (
-                np.empty((len(points), 0), int) if left is None else np.stack([left, right], 1)
-            )  # type: ignore[list-item]
+            sides = [side for side in (left, right) if side is not None]
+            parents = np.array(sides, int).reshape(-1, len(points)).T
             self._settle(points, [[*near, *pool] for near in parents.tolist()])
             advance(len(points))
         return self.circuit, self.angles

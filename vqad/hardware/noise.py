@@ -90,7 +90,8 @@ class NoisyCircuit:
         found = []
         for row in range(len(angles)):
             # Qubits join as |0⟩ at their first block, and are traced out after their last.
-            vector, order = np.ones((1, 1, 1)), []  # type: ignore[var-annotated]
+            vector: np.ndarray = np.ones((1, 1, 1))
+            order: list[int] = []
             final = (self.trash, None)
             for k, (pair, matrices) in enumerate([*blocks, final]):
                 for qubit in set(pair) - set(order):

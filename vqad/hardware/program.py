@@ -35,12 +35,12 @@ class Program:
         )
         rows = np.unique(np.linspace(0, experiment.size, CHECKED_ROWS).astype(int))
         for folded in self.circuits:
-            error = np.abs(
+            difference = np.abs(
                 aer.probabilities(folded, experiment.angles[rows]) - experiment.ideal[rows]
             )
-            if not error.max() < 1e-6:
+            if not difference.max() < 1e-6:
                 raise VqadError(
-                    f"The transpiled circuit differs from the exact one by {error.max():.1e}, "
+                    f"The transpiled circuit differs from the exact one by {difference.max():.1e}, "
                     "so nothing was run. This is a fault in vqad or Qiskit; please report it."
                 )
 

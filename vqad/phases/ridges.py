@@ -7,6 +7,7 @@ A ridge is a candidate and no more: level crossings and crossovers make ridges t
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -28,11 +29,11 @@ def ridges(
     `error` is each score's independent standard error; NaN scores are passed over. The result
     has shape (axes, *grid).
     """
-    variance = np.zeros(score.shape) if error is None else error**2
+    variance: Any = np.zeros(score.shape) if error is None else error**2
     weak, strong = np.zeros((2, score.ndim, *score.shape), bool)
     for width in 2 ** np.arange(max(score.shape).bit_length()):
         # A ridge that a narrower window has found is not counted again.
-        found = _joined(weak, strong).any(axis=0)
+        found: Any = _joined(weak, strong).any(axis=0)
         for a, values in enumerate(axes):
             if len(values) < max(4, 6 * width * (width > 1)):
                 continue
@@ -69,7 +70,7 @@ def _peaks(
         inside = (index >= 0) & (index < len(values))
         weights, index = inside / inside.sum(axis=1, keepdims=True), index.clip(0, len(values) - 1)
         parts = zip((values, score, variance), (weights, weights, weights**2), strict=True)
-        return tuple((array[..., index] * w).sum(axis=-1) for array, w in parts)  # type: ignore[return-value]
+        return tuple((array[..., index] * w).sum(axis=-1) for array, w in parts)
 
     firsts = steps + 1 - width, steps + 1
     sides = [window(first) for first in firsts]

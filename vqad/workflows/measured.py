@@ -85,14 +85,17 @@ def round_shots(
     if not (rounds := adaptive.ROUNDS - number) > 0:
         return None
     so_far = assembled(design, batches)
-    maps = [so_far[name].values.reshape(shape) for name in ("score", "score_error", "shots")]
-    found = np.reshape(
-        [so_far[f"boundary_{axis}"] for axis in so_far["score"].dims] or [False], (-1, *shape)
+    score, error, taken = (
+        so_far[n].values.reshape(shape) for n in ("score", "score_error", "shots")
     )
+    steps = [so_far[f"boundary_{axis}"].values for axis in so_far["score"].dims]
+    found = np.reshape(steps or [np.False_], (-1, *shape))
     share = left / rounds
     executions = (share - tariff.overhead) / tariff.per_shot / tariff.folds
     while True:
-        shots = adaptive.next_round(*maps, found, full.reshape(shape), executions).ravel()  # type: ignore[call-arg]
+        shots = adaptive.next_round(
+            score, error, taken, found, full.reshape(shape), executions
+        ).ravel()
         if not shots.any():
             return shots
         excess = tariff.seconds(*tariff.orders(shots, 0, rounded=True)) - share
@@ -122,7 +125,7 @@ def assembled(design: xr.Dataset, batches: Sequence[Batch]) -> xr.Dataset:
     result = design.assign({name: (exact.dims, values) for name, values in columns.items()})
     # Calibration errors are common to neighbours, as is most of the systematic one.
     extra = (result["systematic_error"] / 2) ** 2 - result["calibration_error"] ** 2
-    own = np.sqrt(result["score_error"] ** 2 + extra.fillna(0))
+    own = (result["score_error"] ** 2 + extra.fillna(0)) ** 0.5
     result.update(boundaries(result["score"], own))
     counts = totals(batches, exact.size)
     result["counts"] = (

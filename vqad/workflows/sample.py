@@ -67,7 +67,7 @@ def measure(
         if orders and not runner.backend.simulated:
             confirm(
                 f"{runner.backend.name} may be a real device, whose time vqad cannot cap. This "
-                f"sends {tariff.executions(*orders):,} shots, about {tariff.seconds(*orders):.0f} s.",
+                f"sends {tariff.executions(*orders):,} shots, or {tariff.seconds(*orders):.0f} s.",
                 yes,
             )
         batches += [runner.experiment.batch(o.points, runner.run(o, rng)) for o in orders]

@@ -87,7 +87,7 @@ def choose_vectors(
             for point in points:
                 donors = rows[other[open_ & (one == point)]]
                 states = [*store.in_frame(donors)] if donors.size else [guide] * (guide is not None)
-                starts.append([problem.sectors[s].project(state) for state in states])  # type: ignore[arg-type]
+                starts.append([problem.sectors[s].project(state) for state in states])
             vectors, residuals[points] = _projected(
                 problem, s, points, starts, found.energy[chosen]
             )
