@@ -59,7 +59,7 @@ def adaptive(encoders, plane, preparation):
         for seed in range(SEEDS):
             rng = np.random.default_rng(1000 + seed)
             uniform, again, fast = (
-                measure(runner, design.assign_attrs(adaptive=a), *full, None, rng)
+                measure(runner, design.assign_attrs(adaptive=a), *full, 120.0, rng)
                 for a in (0, 0, 1)
             )
             maps = [scan.boundary.values for scan in (fast, again)]

@@ -19,10 +19,11 @@ if TYPE_CHECKING:
     from vqad.support.progress import show_progress
     from vqad.workflows.boundaries import boundaries
     from vqad.workflows.budget import budget
-    from vqad.workflows.jobs import cancel, fetch, status, submit
+    from vqad.workflows.follow import cancel, fetch, status
     from vqad.workflows.prepare import prepare
     from vqad.workflows.scan import controls, reconstruction_fidelity, scan
     from vqad.workflows.solve import solve
+    from vqad.workflows.submit import submit
     from vqad.workflows.train import train
 
 __version__ = "0.1.0"
@@ -68,7 +69,8 @@ _HOMES = {
     "hardware.preparation": ["Preparation", "load_preparation"],
     "workflows.boundaries": ["boundaries"],
     "workflows.budget": ["budget"],
-    "workflows.jobs": ["cancel", "fetch", "status", "submit"],
+    "workflows.follow": ["cancel", "fetch", "status"],
+    "workflows.submit": ["submit"],
     "workflows.prepare": ["prepare"],
     "workflows.scan": ["controls", "reconstruction_fidelity", "scan"],
     "workflows.solve": ["solve"],

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from tests.cli.test_commands import command
 from tests.standin import DEVICE, TOKEN, StandIn
 from vqad.hardware import ibm, ledger
 from vqad.shots import orders
-from vqad.workflows import jobs
+from vqad.workflows import follow
 
 
 @pytest.fixture
@@ -23,7 +24,7 @@ def service(monkeypatch, tmp_path):
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(management, "_DEFAULT_ACCOUNT_CONFIG_JSON_FILE", str(tmp_path / "account"))
     monkeypatch.setattr(ledger, "GRACE", 0.0)
-    monkeypatch.setattr(jobs, "POLL", 0.0)
+    monkeypatch.setattr(follow, "POLL", 0.2)
     yield server
     server.shutdown()
     server.server_close()
@@ -168,6 +169,41 @@ def test_an_adaptive_scan_goes_round_by_round(submit, service, path):
     assert len(service.jobs) > 1
     assert scan.qpu_seconds <= 20
     assert agrees(scan)
+
+
+def test_cancel_works_while_another_command_waits(submit, service, path):
+    submit()
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(vqad.fetch, path, wait=True)
+        assert vqad.cancel(path)["state"] == "incomplete"
+        assert waiting.result(60) is None
+
+
+def test_a_failing_download_does_not_stop_a_cancel(submit, service, path, monkeypatch):
+    monkeypatch.setattr(orders, "MAX_EXECUTIONS", 4600)
+    submit()
+    service.end(service.jobs[0], "Completed")
+    with pytest.raises(vqad.VqadError, match="fetch a job's result"):
+        vqad.cancel(path)
+    assert service.jobs[1]["state"]["status"] == "Cancelled"
+
+
+def test_limits_hold(submit, service, path, lopsided):
+    with pytest.raises(vqad.InputError, match="was to spend 8 QPU seconds"):
+        submit(shots=vqad.budget(*lopsided, seconds=8), mitigation="zne")
+    assert (
+        submit(shots=vqad.budget(*lopsided, seconds=8, backend=DEVICE))["quote"]["qpu_seconds"] <= 8
+    )
+    service.limit = 10
+    with pytest.raises(vqad.InputError, match="your plan has 2 left"):
+        vqad.submit(*lopsided, path.with_name("other"), backend=DEVICE, shots=400, yes=True)
+
+
+def test_lost_points_are_not_resent_with_another_preparation(submit, path, lopsided):
+    submit()
+    vqad.cancel(path)
+    with pytest.raises(vqad.InputError, match="other settings"):
+        submit(preparation=vqad.prepare(lopsided[1], fidelity=0.5))
 
 
 def test_an_old_client_is_told_to_upgrade(submit, monkeypatch):

@@ -74,6 +74,17 @@ def test_a_pilot_stands_in_for_the_noise_model(lopsided):
     assert next(repeats(*lopsided, piloted, "fake_manila")).std(axis=0).max() < 0.012
 
 
+def test_a_pilot_of_another_encoder_is_refused(plane, encoders):
+    cut = plane.at(hx=0.3)
+    with pytest.raises(vqad.InputError, match="another encoder"):
+        vqad.budget(
+            encoders["neel"],
+            cut,
+            error=0.01,
+            pilot=vqad.scan(encoders["ferromagnet"], cut, shots=50),
+        )
+
+
 def test_a_plan_for_the_plane_serves_a_cut(plane, encoders):
     plan = vqad.budget(encoders, plane, error=0.02)
     scan = vqad.scan(encoders, plane.at(hx=0.3), shots=plan)

@@ -147,7 +147,7 @@ def _selection(texts: list[str] | None) -> dict[str, Any]:
                 low, high = sorted(map(float, values.split(":")))
                 chosen[axis] = slice(low, high)
             else:
-                chosen[axis] = list(map(float, values.split(",")))
-        except ValueError:
+                chosen[axis] = [*chosen.get(axis, []), *map(float, values.split(","))]
+        except (TypeError, ValueError):
             raise InputError(f"--at takes hx=0.3, hx=0.3,0.5 or hx=0.3:1, not {text!r}.") from None
     return chosen

@@ -82,13 +82,12 @@ def budget_text(summary: dict[str, Any]) -> str:
 
 
 def scan_text(summary: dict[str, Any], dry_run: bool = False) -> str:
-    from vqad.workflows.jobs import quote_text
+    from vqad.workflows.quotes import text
 
-    if dry_run:
-        quotes = summary.get("quotes") or [summary["quote"]] * bool(summary["quote"])
-        return "\n".join([*map(quote_text, quotes), "Dry run: nothing was sent."])
+    if dry_run and (quotes := summary.get("quotes") or [summary["quote"]] * bool(summary["quote"])):
+        return "\n".join([*map(text, quotes), "Dry run: nothing was sent."])
     kind = " (simulated)" if summary.get("simulated") else ""
-    lines = [f"{summary['name']} on {summary['backend']}{kind}: {summary['state']}"]
+    lines = [f"Scan {summary['name']!r} on {summary['backend']}{kind}: {summary['state']}"]
     if "jobs" in summary:
         lines[0] += f"; {summary['measured']:,} of {summary['points']:,} points measured"
         rows = [["job", "state", "points", "QPU time", ""]]
@@ -103,6 +102,7 @@ def scan_text(summary: dict[str, Any], dry_run: bool = False) -> str:
             ["reference", "shots", "QPU time", "median error", "rms from exact", "boundary cells"]
         ]
         for name, one in summary["references"].items():
+            name += "" if one["trained"] else " (UNTRAINED)"
             cost = [name, f"{one['total_shots']:,}", f"about {one['qpu_seconds']:,.0f} s"]
             quality = [f"{one['median_error']:.4f}", f"{one['rms_from_exact']:.4f}"]
             rows.append([*cost, *quality, str(one["boundary_cells"])])

@@ -27,7 +27,7 @@ class Backend:
     simulated: bool = True
     loads_states: bool = False
 
-    def mitigation(self, asked: str | Iterable[str]) -> tuple[str, ...]:
+    def mitigation(self, asked: str | Iterable[str] | None) -> tuple[str, ...]:
         """The methods that "default", "none", a list or a comma-separated text stands for."""
         offered = {
             "aer": (),
@@ -35,7 +35,7 @@ class Backend:
             "pennylane": ("readout", "rescale"),
         }
         possible = offered.get(self.kind, MITIGATIONS)
-        words = asked.split(",") if isinstance(asked, str) else asked
+        words = asked.split(",") if isinstance(asked, str) else asked or []
         names = {word.strip().lower() for word in words} - {"none", ""}
         if "default" in names:
             names.remove("default")
@@ -86,13 +86,10 @@ def _named(name: str, seed: int) -> Backend:
         if name not in fakes:
             raise unknown("fake device", name, sorted(fakes))
         return _qiskit(fakes[name]())
-    if name.startswith(("default.", "lightning.")):
+    if name in ("default.qubit", "default.mixed", "lightning.qubit"):
         import pennylane as qml
 
-        try:
-            return resolve(qml.device(name, seed=seed))
-        except qml.exceptions.DeviceError:
-            raise InputError(f"PennyLane has no device {name!r}.") from None
+        return resolve(qml.device(name, seed=abs(seed)))
     raise InputError(
         f"Unknown backend {name!r}. Use aer, a fake device such as fake_fez, an IBM device such "
         "as ibm_fez, default.qubit, or from Python a Qiskit backend or PennyLane device."

@@ -15,7 +15,7 @@ from vqad.support.machine import threaded
 
 MAX_SITES = 14
 MAX_LAYERS = 6
-RESTARTS = 24
+RESTARTS = 12
 POLISH = 1 / 100
 """Fits go on to this share of the allowed infidelity if they can, to shift the score less."""
 
@@ -102,7 +102,7 @@ class Fit:
                 break
             # Many restarts are worth their time only where the target is in sight.
             self._try(
-                np.array([worst]), [[]], RESTARTS if self.loss[worst] < 4 * self.allowed else 3
+                np.array([worst]), [[]], RESTARTS if self.loss[worst] < 2.5 * self.allowed else 3
             )
             if self.loss[worst] > self.allowed:
                 if self.layers == self.max_layers:

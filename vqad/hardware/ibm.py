@@ -95,7 +95,7 @@ class Service:
                 "enable_measure": True,
                 "num_randomizations": frames,
             }
-        with self._asking("confirm the job (submit again; it will not be sent twice)"):
+        with self._asking("send the job (it is safe to submit again)"):
             sampler = self.runtime.SamplerV2(mode=self.device, options=options)
             return str(sampler.run(program.pubs(order), shots=order.unit).job_id())
 

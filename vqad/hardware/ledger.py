@@ -139,6 +139,7 @@ class Ledger:
 
     def update(self, service: Service, *, cancel: bool = False) -> None:
         """Learn each job's state, keep the counts of finished ones, and cancel any duplicate."""
+        finished = []
         for job in self.unsettled():
             copies = service.find(job.tag, job.ids)
             if not copies and job.state == "SENDING":
@@ -155,13 +156,16 @@ class Ledger:
                         states[k] = service.state(copy)
                     keep = False
                 if states[k][0] == "DONE":
-                    self._keep(job, copy.job_id(), service.result(copy))
+                    finished.append((job, copy))
             job.ids = [copy.job_id() for copy in copies]
             rank = {"DONE": 0, "ERROR": 2, "CANCELLED": 3}
             job.state, job.reason = min(
                 states, key=lambda s: rank.get(s[0], 1), default=("UNSENT", "")
             )
             self.save()
+        # Downloads come last, so that a failing one cannot keep another job from being cancelled.
+        for job, copy in finished:
+            self._keep(job, copy.job_id(), service.result(copy))
 
     def _replaced(self, job: Job) -> bool:
         others = (o for o in self.book.jobs if o.round == job.round and o.state not in LOST)

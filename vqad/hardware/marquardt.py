@@ -87,6 +87,8 @@ def _fit(tables: Any, state: jax.Array, start: jax.Array, goal: float) -> Any:
         outside = vectors - state[:, None] * (state.conj() @ vectors)[None]
         gram = (outside.conj().T @ outside).real
         curvature, slope = gram[1 : count + 1, 1 : count + 1] / 4, gram[1 : count + 1, 0] / 2
+        # The infidelity is flat where the overlap is tiny; the overlap's modulus is not.
+        slope /= jnp.sqrt((1 - loss).clip(1e-7))
 
         def attempt(inner: Any) -> Any:
             damping = 4 * inner[2]
@@ -99,8 +101,8 @@ def _fit(tables: Any, state: jax.Array, start: jax.Array, goal: float) -> Any:
             attempt,
             (angles, loss, damping / 12),
         )
-        better = new < loss
-        stalled = jnp.where(better, jnp.where(new > 0.995 * loss, stalled + 1, 0), PATIENCE)
+        better, slow = new < loss, new * (1 - loss) > 0.995 * loss * (1 - new)
+        stalled = jnp.where(better, jnp.where(slow, stalled + 1, 0), PATIENCE)
         return (
             jnp.where(better, moved, angles),
             jnp.fmin(new, loss),

@@ -39,7 +39,12 @@ def for_device(circuit: Circuit, target: Target) -> QuantumCircuit:
             f"The circuit needs {circuit.sites} qubits; the backend has {target.num_qubits}."
         )
     line = _best_line(circuit, target)
-    options = {"optimization_level": 2, "seed_transpiler": 0, "approximation_degree": 1.0}
+    # On a simulator with many two-qubit gates, level 2 picks among them at random.
+    options = {
+        "optimization_level": 2 if line else 1,
+        "seed_transpiler": 0,
+        "approximation_degree": 1.0,
+    }
     return transpile(logical(circuit), target=target, initial_layout=line, **options)
 
 

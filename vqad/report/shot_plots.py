@@ -83,12 +83,16 @@ def scan(data: xr.Dataset) -> Figure:
             "label": "preparation below its fidelity target",
         }
         draw.mark_points(panel, part["preparation_missed"], part["score"], **missed)
-        guessed = {"marker": ".", "markersize": 2 if each == 3 else 5, "markeredgewidth": 0}
+        guessed = {
+            "marker": ".",
+            "markersize": np.clip(80 / max(part["score"].shape), 2, 6) if each == 3 else 6,
+            "markeredgewidth": 0,
+        }
         draw.mark_points(
             panel,
             part["interpolated"],
             part["score"],
-            color="#aaaaaa",
+            color="#999999",
             label="interpolated",
             **guessed,
         )

@@ -75,6 +75,7 @@ def of_scan(scan: xr.Dataset) -> dict[str, Any]:
         return {
             "total_shots": int(one["total_shots"]),
             "qpu_seconds": float(one["qpu_seconds"]),
+            "trained": bool(one["trained"]),
             "two_qubit_gates": int(one["two_qubit_gates"]),
             "median_error": float(one["score_error"].where(measured).median()),
             "rms_from_exact": float(

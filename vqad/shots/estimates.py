@@ -13,9 +13,9 @@ PSEUDO = 0.5
 """Counts added to the two extreme outcomes for a standard error, so that it is never zero."""
 FOLDS = (1, 3)
 """How many times each two-qubit gate is applied, for zero-noise extrapolation."""
-VARIATION = 0.1
+VARIATION = 0.15
 """Gate noise differs from state to state. The score's typical error from that, for each unit
-of ⟨Z⟩ that the anchor loses. It is what simulated devices show; real ones may show more."""
+of ⟨Z⟩ that the anchor loses, for one trash qubit. Simulated devices show about this."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,9 @@ def _read(batch: Batch, share: np.ndarray, methods: Collection[str]) -> dict[str
             @ batch.anchor_z
             / (batch.anchor_z**2).sum().clip(0.01)
         )
-        systematic = lost * (VARIATION + np.abs(score - 0.5) * ("rescale" not in methods))
+        systematic = lost * (
+            VARIATION / np.sqrt(table.shape[1]) + np.abs(score - 0.5) * ("rescale" not in methods)
+        )
     calibration = [_variance(_padded(parts[p], PSEUDO), influence(p)).sum(axis=1) for p in (1, 2)]
     return {
         "score": score,

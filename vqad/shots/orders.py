@@ -12,6 +12,7 @@ MAX_SECONDS = 7000
 MAX_ROWS = 20_000
 """Rows of angles in one job, which keeps its upload small."""
 MIN_UNIT = 25
+LEAST_CALIBRATION = 500
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,8 @@ class Tariff:
     def calibration(self, shots: np.ndarray) -> int:
         """Shots for each calibration circuit that leave its error well below a typical point's."""
         typical = int(np.median(shots[shots > 0])) if shots.any() else 0
-        return (
-            typical * int(np.clip(np.count_nonzero(shots) // 4, 2, 5)) if self.calibrations else 0
-        )
+        wanted = typical * int(np.clip(np.count_nonzero(shots) // 4, 2, 5))
+        return max(wanted, LEAST_CALIBRATION) * bool(self.calibrations)
 
     def orders(self, shots: np.ndarray, calibration: int, *, rounded: bool) -> list[Order]:
         """Jobs within the service's limits, with every point whole in one of them.

@@ -9,7 +9,7 @@ from typing import Any
 import xarray as xr
 
 from vqad.autoencoder.encoder import Encoder, load_encoder
-from vqad.errors import InputError, unknown
+from vqad.errors import InputError, VqadError, unknown
 from vqad.hardware import backends
 from vqad.hardware.preparation import FIDELITY, load_preparation
 from vqad.report import figures, summary
@@ -19,10 +19,11 @@ from vqad.study.folder import Folder, check_name
 from vqad.study.results import load_results
 from vqad.study.study import Study
 from vqad.support import netcdf
-from vqad.workflows import jobs
+from vqad.workflows import follow as jobs
 from vqad.workflows.budget import budget
 from vqad.workflows.prepare import prepare
-from vqad.workflows.sample import sample
+from vqad.workflows.sample import rehearsal_quotes, sample
+from vqad.workflows.submit import submit
 
 
 @contextmanager
@@ -50,8 +51,10 @@ def _opened(
             chosen[axis] = values[
                 (values >= wanted.start - slack) & (values <= wanted.stop + slack)
             ]
+            if not chosen[axis].size:
+                raise InputError(f"No {axis} of the grid lies in {wanted.start:g}:{wanted.stop:g}.")
     plan.grid.select(chosen)
-    choice: Any = preparation or ("exact" if device.loads_states and not fidelity else "fitted")
+    choice: Any = preparation or ("exact" if device.loads_states and fidelity is None else "fitted")
     if choice not in ("exact", "fitted"):
         choice = load_preparation(choice)
     with folder.claimed():
@@ -59,7 +62,12 @@ def _opened(
         states = exact.solve(plan.problem, folder.stage("states", plan.problem.key)).at(**chosen)
         if choice == "fitted":
             choice = cache(
-                partial(prepare, states, fidelity=fidelity or FIDELITY, cache=folder.cache)
+                partial(
+                    prepare,
+                    states,
+                    fidelity=FIDELITY if fidelity is None else fidelity,
+                    cache=folder.cache,
+                )
             )
         yield encoders, states, choice, plan.settings.seed
 
@@ -133,16 +141,13 @@ def submit_folder(
     with _opened(out, references, at, device, preparation, fidelity) as opened:
         encoders, states, options["preparation"], study_seed = opened
         if device.kind == "ibm":
-            report = jobs.submit(
+            report = submit(
                 encoders, states, path, backend=device, dry_run=dry_run, wait=wait, **options
             )
             return _collected(out, name, report)
         if dry_run:
             del options["yes"]
-            quotes = [
-                jobs.rehearsal_quote({n: e}, states, backend=device, **options)
-                for n, e in encoders.items()
-            ]
+            quotes = rehearsal_quotes(encoders, states, device, **options)
             return {"name": name, "backend": device.name, "state": "not run", "quotes": quotes}
         result = sample(
             encoders, states, backend=device, seed=study_seed if seed is None else seed, **options
@@ -158,15 +163,19 @@ def follow(out: Path, name: str | None, action: str, *, wait: bool = False) -> d
     names = sorted(path.parent.stem for path in out.glob("scans/*.jobs/ledger.json"))
     if name is not None and name not in names:
         raise unknown("submitted scan", name, names)
-    reports = []
+    reports, failures = [], []
     for one in names if name is None else [name]:
         path = out / "scans" / one
-        if wait:
-            jobs.fetch(path, wait=True)
-        report = jobs.cancel(path) if action == "cancel" else jobs.status(path)
+        try:
+            report = jobs.described(jobs.updated(path, wait=wait, stop=action == "cancel"))
+        except VqadError as error:  # the other scans must still be cancelled or fetched
+            failures.append(f"{one}: {error}")
+            continue
         reports.append(
             _collected(out, one, report) if action == "fetch" else {"name": one} | report
         )
+    if failures:
+        raise VqadError(" ".join(failures) + " Any other scans were dealt with.")
     return {"scans": reports}
 
 

@@ -32,12 +32,12 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def locked(path: Path, what: str) -> Iterator[None]:
-    """Hold the lock file `path`, or refuse at once if another process does."""
+def locked(path: Path, what: str, wait: float = 0) -> Iterator[None]:
+    """Hold the lock file `path`, or refuse if another process still does after `wait` seconds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(path)
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(timeout=wait)
     except filelock.Timeout:
         raise InputError(f"Another vqad command is using {what}. Let it finish.") from None
     try:

@@ -43,7 +43,7 @@ def read(path: Path, kind: str) -> xr.Dataset:
     try:
         data = xr.load_dataset(path, engine="h5netcdf")
     except (OSError, ValueError, KeyError):
-        raise InputError(f"{path} is damaged. Repeat the command that wrote it.") from None
+        raise InputError(f"{path} is damaged, or is not a netCDF file.") from None
     if data.attrs.get("format") != f"vqad-{kind}":
         raise InputError(f"{path} is not a {kind} file of vqad's.")
     if data.attrs["format_version"] != VERSIONS[kind]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from vqad.autoencoder import readout
 from vqad.autoencoder.encoder import Encoder
 from vqad.errors import InputError
 from vqad.hardware import backends
@@ -15,12 +16,11 @@ from vqad.hardware.runners import Runner, Simulation
 from vqad.shots import budgets
 from vqad.shots.budgets import MIN_SHOTS, Noise
 from vqad.shots.estimates import PSEUDO, Counts, estimate
-from vqad.shots.orders import Tariff
+from vqad.shots.orders import LEAST_CALIBRATION, MAX_EXECUTIONS, Tariff
 from vqad.states import States
 from vqad.workflows.references import Encoders, gathered, listed
 from vqad.workflows.setup import Mitigation, PreparationChoice, set_up, whole_number
 
-LEAST_CALIBRATION = 500
 MAX_SHOTS = 20_000
 _MANY = 10**12
 
@@ -55,8 +55,8 @@ def budget(
     listed(encoder, states)
     if sum(asked is not None for asked in (error, separate or None, total_shots, seconds)) != 1:
         raise InputError("Ask for exactly one of an error, separation, total shots or seconds.")
-    if backend is not None and pilot is not None:
-        raise InputError("Variances come from a backend or from a pilot scan, not from both.")
+    if pilot is not None and (backend is not None or mitigation != "default"):
+        raise InputError("A pilot scan brings its own backend and mitigation. Leave those out.")
     if not all(0 < value < np.inf for value in (error, seconds, sigma) if value is not None):
         raise InputError("error, seconds and sigma must be positive numbers.")
     if not 0.5 <= power < 1:
@@ -71,13 +71,15 @@ def budget(
     if device.kind == "ibm":
         device = replace(device, handle=Service(device).device)
 
+    limits = {"limit_qpu_seconds": seconds, "limit_total_shots": total_shots}
+
     def plan(name: str | None, one: Encoder) -> xr.Dataset:
         if pilot is None:
             runner, design = set_up(one, states, device, preparation, mitigation)
             noise, tariff, attrs = noise_of(runner), runner.tariff, design.attrs
         else:
             measured = for_reference(pilot, name, "pilot scan")
-            (noise, tariff), attrs = _pilot_noise(measured, states), pilot.attrs
+            (noise, tariff), attrs = _pilot_noise(measured, one, states), pilot.attrs
         extras = {}
         if error is not None:
             shots, calibration = for_error(noise, tariff, error)
@@ -108,7 +110,7 @@ def budget(
                 "jobs": len(orders),
                 "qpu_seconds": tariff.seconds(*orders),
             },
-            attrs={**kept, "variances": source},
+            attrs={**kept, "variances": source, **{key: v for key, v in limits.items() if v}},
         )
 
     return gathered(encoder, plan)
@@ -149,13 +151,16 @@ def noise_of(runner: Runner) -> Noise:
     return Noise(found["score"], *variances, experiment.shift)  # type: ignore[call-arg]
 
 
-def _pilot_noise(pilot: xr.Dataset, states: States) -> tuple[Noise, Tariff]:
+def _pilot_noise(pilot: xr.Dataset, encoder: Encoder, states: States) -> tuple[Noise, Tariff]:
     if "shot_error" not in pilot:
         raise InputError("The pilot must be a finite-shot scan.")
     names = "score", "shots", "shot_error", "calibration_error", "preparation_shift"
     score, shots, sampling, calibration, shift = (
         states.aligned(pilot[n], "pilot scan") for n in names
     )
+    exact = readout.scores(encoder.circuit, encoder.angles[:1], states)[:, 0]
+    if not np.allclose(states.aligned(pilot["exact_score"], "pilot scan"), exact, atol=1e-6):
+        raise InputError("The pilot scan was made with another encoder or model.")
     if not (shots > 0).all():
         raise InputError("The pilot scan must have measured every point.")
     # A few shots often miss a rare outcome altogether, so allow for one more having occurred.
@@ -199,7 +204,7 @@ def _to_spend(
         except InputError:
             return False
 
-    executions = total or limit / tariff.per_shot
+    executions = min(total or limit / tariff.per_shot, MAX_EXECUTIONS)
     least = LEAST_CALIBRATION * bool(tariff.calibrations)
     if plan := budgets.to_spend(noise, least, affordable, executions):
         return plan

@@ -1,40 +1,74 @@
 """From a scan's design and its counts to its results, and to what to measure next."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from vqad.autoencoder.encoder import Encoder
 from vqad.autoencoder.readout import COMPRESSED
 from vqad.errors import InputError
+from vqad.hardware.backends import Backend
 from vqad.hardware.runners import Runner
 from vqad.shots import adaptive
 from vqad.shots.estimates import FOLDS, Batch, estimate, totals
 from vqad.shots.orders import MAX_EXECUTIONS, Tariff
+from vqad.states import States
 from vqad.workflows.boundaries import boundaries
 from vqad.workflows.budget import for_error, for_reference, noise_of
-from vqad.workflows.setup import whole_number
+from vqad.workflows.setup import Mitigation, PreparationChoice, set_up, whole_number
 
 SHOTS = 1000
-ADAPTIVE_SHARE = 0.167
+ADAPTIVE_SHARE = 0.165
 """Of a uniform scan's QPU time, what an adaptive one spends unless told otherwise."""
 
 
-def check_request(
-    shots: Any, error: float | None, is_adaptive: bool, seconds: float | None
-) -> None:
-    if shots is not None and error is not None:
-        raise InputError("Give either shots or an error to reach, not both.")
-    if not all(0 < value < np.inf for value in (error, seconds) if value is not None):
-        raise InputError("error and seconds must be positive numbers.")
-    if seconds is not None and not is_adaptive:
-        raise InputError("seconds limits an adaptive scan. For a uniform one, make a budget.")
-    if shots is not None and not isinstance(shots, xr.Dataset | xr.DataArray):
-        whole_number(shots, "shots", 1, MAX_EXECUTIONS)
+@dataclass(frozen=True, eq=False)
+class Request:
+    """How a finite-shot scan is to be measured. `vqad.scan` describes each option."""
+
+    shots: Any = None
+    error: float | None = None
+    adaptive: bool = False
+    seconds: float | None = None
+    mitigation: Mitigation = "default"
+    preparation: PreparationChoice = None
+
+    def __post_init__(self) -> None:
+        if self.shots is not None and self.error is not None:
+            raise InputError("Give either shots or an error to reach, not both.")
+        if not all(0 < v < np.inf for v in (self.error, self.seconds) if v is not None):
+            raise InputError("error and seconds must be positive numbers.")
+        if self.seconds is not None and not self.adaptive:
+            raise InputError("seconds limits an adaptive scan. For a uniform one, make a budget.")
+        if self.error is not None and self.adaptive:
+            raise InputError("An adaptive scan reaches no stated error. Give it shots or seconds.")
+        if self.shots is not None and not isinstance(self.shots, xr.Dataset | xr.DataArray):
+            whole_number(self.shots, "shots", 1, MAX_EXECUTIONS)
+
+    def set_up(
+        self, encoder: Encoder, states: States, backend: Backend
+    ) -> tuple[Runner, xr.Dataset]:
+        runner, design = set_up(encoder, states, backend, self.preparation, self.mitigation)
+        return runner, design.assign_attrs(adaptive=int(self.adaptive))
+
+    def amounts(self, runner: Runner, name: str | None) -> tuple[np.ndarray, int, float]:
+        """The shots at each point, those on each calibration circuit (0 if left open), and the
+        QPU seconds that an adaptive scan may spend."""
+        full, calibration = _full_shots(runner, name, self.shots, self.error)
+        tariff = runner.tariff
+        uniform = tariff.seconds(*tariff.orders(full, calibration, rounded=False))
+        least = min(uniform, 3 * adaptive.ROUNDS * tariff.overhead)
+        return (
+            full,
+            calibration * (not self.adaptive),
+            self.seconds or max(ADAPTIVE_SHARE * uniform, least),
+        )
 
 
-def full_shots(
+def _full_shots(
     runner: Runner, name: str | None, shots: Any, error: float | None
 ) -> tuple[np.ndarray, int]:
     """The shots asked for at each point, and on each calibration circuit (0 if left open)."""
@@ -55,13 +89,6 @@ def full_shots(
         )
     calibration *= bool(runner.tariff.calibrations)
     return whole_number(values, "shots", 1, MAX_EXECUTIONS), calibration
-
-
-def allowance(tariff: Tariff, full: np.ndarray, seconds: float | None) -> float:
-    """The QPU seconds of an adaptive scan."""
-    overheads = adaptive.ROUNDS * tariff.overhead
-    executions = tariff.per_shot * tariff.folds * int(full.sum())
-    return seconds or max(ADAPTIVE_SHARE * executions, min(executions, 2 * overheads) + overheads)
 
 
 def round_shots(
@@ -89,8 +116,9 @@ def round_shots(
         so_far[n].values.reshape(shape) for n in ("score", "score_error", "shots")
     )
     steps = [so_far[f"boundary_{axis}"].values for axis in so_far["score"].dims]
-    found = np.reshape(steps or [np.False_], (-1, *shape))
-    share = left / rounds
+    found = np.reshape(steps or [np.zeros(1, bool)], (-1, *shape))
+    # With little time left, one round is better than paying several jobs' overheads.
+    share = left / np.clip(left // (3 * tariff.overhead), 1, rounds)
     executions = (share - tariff.overhead) / tariff.per_shot / tariff.folds
     while True:
         shots = adaptive.next_round(

@@ -12,9 +12,10 @@ from vqad.hardware import backends
 from vqad.hardware.runners import Runner
 from vqad.shots.estimates import Batch
 from vqad.states import States
-from vqad.workflows import measured
+from vqad.workflows import measured, quotes
+from vqad.workflows.measured import Request
 from vqad.workflows.references import Encoders, gathered
-from vqad.workflows.setup import Mitigation, PreparationChoice, confirm, set_up, whole_number
+from vqad.workflows.setup import whole_number
 
 
 def sample(
@@ -22,26 +23,22 @@ def sample(
     states: States,
     *,
     backend: Any,
-    shots: Any = None,
-    error: float | None = None,
-    adaptive: bool = False,
-    seconds: float | None = None,
-    mitigation: Mitigation = "default",
-    preparation: PreparationChoice = None,
     seed: int = 0,
     yes: bool = False,
+    **options: Any,
 ) -> xr.Dataset:
     """See `vqad.scan`."""
-    measured.check_request(shots, error, adaptive, seconds)
+    request = Request(**options)
     rng = np.random.default_rng(int(whole_number(seed, "seed", 0, 2**63 - 1)))
     device = backends.resolve(backend, seed)
     if device.kind == "ibm":
         raise InputError(f"{device.name} queues its jobs. Use vqad.submit, then vqad.fetch.")
 
     def one_scan(name: str | None, one: Encoder) -> xr.Dataset:
-        runner, design = set_up(one, states, device, preparation, mitigation, adaptive)
-        full, calibration = measured.full_shots(runner, name, shots, error)
-        return measure(runner, design, full, calibration, seconds, rng, yes).assign_attrs(seed=seed)
+        runner, design = request.set_up(one, states, device)
+        return measure(runner, design, *request.amounts(runner, name), rng, yes).assign_attrs(
+            seed=seed
+        )
 
     return gathered(encoder, one_scan)
 
@@ -51,25 +48,39 @@ def measure(
     design: xr.Dataset,
     full: np.ndarray,
     calibration: int,
-    seconds: float | None,
+    seconds: float,
     rng: np.random.Generator,
     yes: bool = False,
 ) -> xr.Dataset:
     """Run every round of a scan."""
-    tariff, left = runner.tariff, measured.allowance(runner.tariff, full, seconds)
+    tariff = runner.tariff
     batches: list[Batch] = []
     for number in count():
-        wanted = measured.round_shots(design, batches, number, full, tariff, left)
+        wanted = measured.round_shots(design, batches, number, full, tariff, seconds)
         if wanted is None:
             break
-        each = 0 if design.attrs["adaptive"] else calibration
-        orders = tariff.orders(wanted, each, rounded=runner.rounded)
+        orders = tariff.orders(wanted, calibration, rounded=runner.rounded)
         if orders and not runner.backend.simulated:
-            confirm(
+            quotes.confirm(
                 f"{runner.backend.name} may be a real device, whose time vqad cannot cap. This "
                 f"sends {tariff.executions(*orders):,} shots, or {tariff.seconds(*orders):.0f} s.",
                 yes,
             )
         batches += [runner.experiment.batch(o.points, runner.run(o, rng)) for o in orders]
-        left -= tariff.seconds(*orders)
+        seconds -= tariff.seconds(*orders)
     return measured.assembled(design, batches)
+
+
+def rehearsal_quotes(
+    encoders: dict[str, Encoder], states: States, backend: backends.Backend, **options: Any
+) -> list[dict[str, Any]]:
+    """What each encoder's scan would cost on a real device like this backend."""
+    request, found = Request(**options), []
+    for name, encoder in encoders.items():
+        runner, design = request.set_up(encoder, states, backend)
+        full, calibration, seconds = request.amounts(runner, name)
+        wanted = measured.round_shots(design, [], 0, full, runner.tariff, seconds)
+        assert wanted is not None
+        orders = runner.tariff.orders(wanted, calibration, rounded=True)
+        found.append(quotes.quote(runner, design, orders, seconds))
+    return found

@@ -1,6 +1,5 @@
-"""From a user's choices to a runner, and asking before anything is spent."""
+"""From a user's choices to a runner."""
 
-import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from vqad.autoencoder.encoder import Encoder
-from vqad.errors import InputError, VqadError, unknown
+from vqad.errors import InputError, unknown
 from vqad.hardware import runners, transpile
 from vqad.hardware.backends import Backend
 from vqad.hardware.experiment import Experiment
@@ -16,13 +15,12 @@ from vqad.hardware.plugin import PennyLaneDevice
 from vqad.hardware.preparation import FIDELITY, Preparation
 from vqad.models import Grid
 from vqad.states import States
-from vqad.support import progress
 from vqad.workflows.prepare import prepare
 from vqad.workflows.references import own_points
 from vqad.workflows.solve import states_on
 
 MAX_TRASH = 10
-Mitigation = str | Iterable[str]
+Mitigation = str | Iterable[str] | None
 PreparationChoice = Preparation | Callable[[], Preparation] | str | None
 _RUNNERS: dict[str, Callable[[Backend, Experiment], runners.Runner]] = {
     "aer": runners.Ideal,
@@ -39,7 +37,6 @@ def set_up(
     backend: Backend,
     preparation: PreparationChoice,
     mitigation: Mitigation,
-    adaptive: bool = False,
 ) -> tuple[runners.Runner, xr.Dataset]:
     """The runner, and the scan's design: its exact scores and how it is being measured."""
     encoder.check_sites(states.sites)
@@ -67,7 +64,6 @@ def set_up(
         attrs={
             "backend": backend.name,
             "simulated": int(backend.simulated),
-            "adaptive": int(adaptive),
             "mitigation": ",".join(methods) or "none",
             "preparation": "exact" if chosen is None else "fitted" if chosen.fitted else "supplied",
             "fidelity_target": chosen.target if chosen else FIDELITY,
@@ -93,21 +89,6 @@ def _preparation(states: States, backend: Backend, choice: PreparationChoice) ->
     if not backend.loads_states:
         raise InputError(f"{backend.name} cannot load exact states. Use fitted ones, or aer.")
     return None
-
-
-def confirm(question: str, yes: bool) -> None:
-    """Show what is about to be spent and, unless `yes`, ask."""
-    progress.pause()
-    print(question, file=sys.stderr)
-    if yes:
-        return
-    print("Send it? [y/N] ", end="", file=sys.stderr, flush=True)
-    try:
-        answer = input()
-    except (EOFError, OSError):
-        answer = ""
-    if answer.strip().lower() not in ("y", "yes"):
-        raise VqadError("Nothing was sent. To send without being asked, use --yes or yes=True.")
 
 
 def whole_number(value: Any, name: str, low: int, high: int) -> np.ndarray:

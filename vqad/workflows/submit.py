@@ -1,0 +1,196 @@
+"""The verb `submit`."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from vqad.autoencoder.encoder import Encoder
+from vqad.errors import InputError
+from vqad.hardware import backends
+from vqad.hardware.ibm import Service
+from vqad.hardware.ledger import LOST, Book, Ledger
+from vqad.hardware.runners import Runner
+from vqad.shots.orders import Order
+from vqad.states import States
+from vqad.support import netcdf
+from vqad.support.files import fingerprint
+from vqad.workflows import follow, measured, quotes
+from vqad.workflows.measured import Request
+from vqad.workflows.references import listed
+
+
+def submit(
+    encoder: Encoder | dict[str, Encoder],
+    states: States,
+    path: follow.Place,
+    *,
+    backend: Any,
+    yes: bool = False,
+    dry_run: bool = False,
+    wait: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
+    """Send a scan to an IBM device, after showing its QPU time and asking.
+
+    It is safe to repeat: the same call sends only what no job has brought or may yet bring,
+    or an adaptive scan's next round.
+
+    Args:
+        path: where the scan lives, to give to `status`, `fetch` and `cancel`.
+        backend: a name such as "ibm_fez", for your saved account, or an IBMBackend.
+        yes: do not ask.
+        dry_run: only work out the cost.
+        wait: stay until the jobs, and all of an adaptive scan's rounds, have ended.
+        options: `shots`, `error`, `adaptive`, `seconds`, `mitigation` and `preparation`, as
+            for `scan`.
+
+    Returns:
+        The scan's `status`, with the `quote` for what this call last sent or would send.
+    """
+    request, device = Request(**options), backends.resolve(backend)
+    if device.kind != "ibm":
+        raise InputError(f"{device.name} is not an IBM device. vqad.scan runs it at once.")
+    one, *others = listed(encoder, states)
+    if others:
+        raise InputError("A real device takes one encoder at a time. Choose a reference.")
+    name = next(iter(encoder)) if isinstance(encoder, dict) else None
+    folder, key = follow.jobs_folder(path), _key(one, states, device, request)
+    service = Service(device)
+    set_up = cache(lambda: request.set_up(one, states, replace(device, handle=service.device)))
+
+    def opened() -> Ledger:
+        if not (folder / "ledger.json").exists():
+            return _new_ledger(folder, set_up()[0], request, name, key)
+        ledger = Ledger.open(folder)
+        if ledger.book.request != key:
+            raise _other_settings(folder)
+        ledger.update(service)
+        return ledger
+
+    quote = None
+    while True:
+        with follow.held(folder):
+            ledger = opened()
+            if not ledger.in_flight() or ledger.missing().any():
+                runner, design = set_up()
+                _check_same(ledger, runner, design, request, name)
+                if orders := _next_orders(ledger, runner, design):
+                    left = _remaining(service, folder)
+                    quote = quotes.quote(runner, design, orders, ledger.book.seconds, left)
+                    quotes.check(quote, request.shots)
+                    if not dry_run:
+                        quotes.confirm(quotes.text(quote), yes)
+                        _send(
+                            ledger,
+                            service,
+                            runner,
+                            design.assign_attrs(reference=name or ""),
+                            one,
+                            orders,
+                        )
+            follow.collect(ledger)
+        report = follow.described(ledger)
+        if dry_run or not wait or report["state"] == "complete":
+            return report | {"quote": quote}
+        report = follow.described(follow.updated(path, service, wait=True))
+        if report["state"] != "ready for the next round":  # a failure is for the user to look at
+            return report | {"quote": quote}
+
+
+def _key(encoder: Encoder, states: States, device: backends.Backend, request: Request) -> str:
+    """What must not change between calls. A budget's shots are compared apart, by `_check_same`."""
+    planned = isinstance(request.shots, xr.Dataset)
+    return fingerprint(
+        [device.name, device.mitigation(request.mitigation)],
+        [request.error, request.adaptive, request.seconds],
+        "budget"
+        if planned
+        else np.asarray(measured.SHOTS if request.shots is None else request.shots, float),
+        states.model and states.model.signature(states.grid.point(len(states) // 2)),
+        {axis: values.tolist() for axis, values in states.grid.axes.items()},
+        encoder.to_qasm(),
+    )
+
+
+def _other_settings(folder: Path) -> InputError:
+    return InputError(
+        f"The scan {folder.stem} was submitted with other settings. Use another name."
+    )
+
+
+def _new_ledger(
+    folder: Path, runner: Runner, request: Request, name: str | None, key: str
+) -> Ledger:
+    if folder.with_suffix(".nc").exists():
+        raise InputError(f"{folder.with_suffix('.nc')} holds another scan. Use another name.")
+    full, calibration, seconds = request.amounts(runner, name)
+    book = Book(
+        backend=runner.backend.name,
+        request=key,
+        adaptive=request.adaptive,
+        folds=runner.tariff.folds,
+        calibration=calibration,
+        seconds=float(seconds),
+        full=full.tolist(),
+        rounds=[],
+        jobs=[],
+    )
+    return Ledger(folder, book)
+
+
+def _check_same(
+    ledger: Ledger, runner: Runner, design: xr.Dataset, request: Request, name: str | None
+) -> None:
+    """Refuse another preparation, or another budget unless this only resumes lost jobs."""
+    if not ledger.book.jobs:
+        return
+    first = netcdf.read(ledger.folder / "design.nc", "scan")
+    same = all(first.attrs[key] == design.attrs[key] for key in ("preparation", "fidelity_target"))
+    if isinstance(request.shots, xr.Dataset) and not ledger.missing().any():
+        same &= request.amounts(runner, name)[0].tolist() == ledger.book.full
+    if not same:
+        raise _other_settings(ledger.folder)
+
+
+def _next_orders(ledger: Ledger, runner: Runner, design: xr.Dataset) -> list[Order]:
+    """What is missing from this round or, once it is complete, the next one."""
+    book, tariff = ledger.book, runner.tariff
+    while not book.rounds or not ledger.missing().any():
+        left = book.seconds - sum(job.seconds for job in book.jobs if job.state not in LOST)
+        full, number = np.array(book.full), len(book.rounds)
+        shots = measured.round_shots(design, ledger.batches(), number, full, tariff, left)
+        if shots is None:
+            ledger.save()  # rounds that found nothing to measure are over too
+            return []
+        book.rounds.append(shots.tolist())
+    return tariff.orders(ledger.missing(), book.calibration, rounded=True)
+
+
+def _remaining(service: Service, folder: Path) -> float | None:
+    """The account's QPU time, less what the scans in this folder last had queued."""
+    if (seconds := service.remaining_seconds()) is None:
+        return None
+    ledgers = (Ledger.open(path.parent) for path in folder.parent.glob("*.jobs/ledger.json"))
+    return max(0.0, seconds - sum(job.seconds for one in ledgers for job in one.in_flight()))
+
+
+def _send(
+    ledger: Ledger,
+    service: Service,
+    runner: Runner,
+    design: xr.Dataset,
+    encoder: Encoder,
+    orders: list[Order],
+) -> None:
+    if not ledger.book.jobs:
+        netcdf.write(design, ledger.folder / "design.nc", "scan")
+        encoder.save(ledger.folder / "encoder.json")
+    assert runner.program is not None
+    for order in orders:
+        seconds = runner.tariff.seconds(order)
+        ledger.send(service, runner.program, order, seconds, quotes.cap(seconds))
+    ledger.update(service)  # cancels at once any duplicate that a retry made
