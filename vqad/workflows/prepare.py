@@ -9,7 +9,7 @@ from vqad.errors import InputError
 from vqad.hardware import fitting
 from vqad.hardware.preparation import FIDELITY, Preparation, load_preparation, supplied
 from vqad.states import States
-from vqad.support.files import fingerprint
+from vqad.support.files import code_key, fingerprint
 
 _RECENT: dict[str, Preparation] = {}
 
@@ -43,7 +43,7 @@ def prepare(
     fitting.check_size(states.sites)
     contents = [fingerprint(states.whole(points)) for points in states.blocks()]
     axes = {name: values.tolist() for name, values in states.grid.axes.items()}
-    key = fingerprint(contents, axes, fidelity, int(max_layers))
+    key = fingerprint(code_key(), contents, axes, fidelity, int(max_layers))
     path = None if cache is None else Path(cache) / f"preparation-{key}.nc"
     if path:
         with suppress(InputError):

@@ -17,7 +17,7 @@ from vqad.solvers.exact import sectors
 from vqad.solvers.exact.krylov import KrylovSpectrum
 from vqad.solvers.exact.lanes import Layout
 from vqad.solvers.exact.spectra import RESIDUAL, DenseSpectrum, Points, Spectrum
-from vqad.support.files import fingerprint
+from vqad.support.files import code_key, fingerprint
 from vqad.support.machine import cores, require_memory, threaded
 
 MAX_SITES = 30
@@ -27,7 +27,6 @@ MAX_NORM = 1e6
 DENSE_DIM = 160
 TILE_POINTS = 600
 TILE_BYTES = 300e6
-FORMAT = 1
 
 
 class Problem:
@@ -122,7 +121,7 @@ class Problem:
         terms = [list(term.weights.items()) for term in self.terms]
         shape = self.model.sites, self.model.particles, self.grid.shape, int(self.levels)
         return fingerprint(
-            FORMAT,
+            code_key(),
             self.symmetries.frame.letters,
             terms,
             shape,

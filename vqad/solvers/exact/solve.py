@@ -25,10 +25,10 @@ def solve(
         guide: a state vector that degenerate points follow if none on the grid is resolved.
     """
     grid, frame = problem.grid, problem.symmetries.frame
-    store = Store(folder, problem.sectors, frame)
-    guide = None if guide is None else frame.enter(guide)
     if guide is None:  # an extra reference point needs no bar of its own
         problem.advance = progress.task("Ground states", grid.size)
+    store = Store(folder, problem.sectors, frame)
+    guide = None if guide is None else frame.enter(guide)
     names = [f"tile-{number}" for number in range(len(problem.tiles))]
     tiles = {name: store.finished(name) for name in names}
 
