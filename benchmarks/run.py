@@ -97,7 +97,7 @@ def solver():
         above = np.subtract(theirs, energy)
         stuck = above > 1e-8
         note = f"energies within {np.abs(above[~stuck]).max():.0e}"
-        note += f"; the peer is too high at {stuck.sum()} points" * int(stuck.any())
+        note += f"; the peer is too high at {stuck.sum()} of the points" * int(stuck.any())
         row(f"XXZ plane, {sites} sites, {kind}", peer, ours, note)
 
 
