@@ -23,6 +23,7 @@ def service(monkeypatch, tmp_path):
     for name, value in server.environment.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(management, "_DEFAULT_ACCOUNT_CONFIG_JSON_FILE", str(tmp_path / "account"))
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))  # nor may a child find a saved account
     monkeypatch.setattr(ledger, "GRACE", 0.0)
     monkeypatch.setattr(follow, "POLL", 0.2)
     yield server

@@ -1,0 +1,27 @@
+"""A run folder in format version 1 must open in every release. Never regenerate it.
+
+Its "hardware" scan came from the loopback stand-in.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import xarray as xr
+
+import vqad
+from tests.cli.test_commands import command
+
+
+def test_version_1_opens_whole(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "version1", tmp_path / "run")
+    results, stored = vqad.load_results(folder), xr.load_dataset(folder / "scans/standin.nc")
+    encoder = vqad.load_encoder(folder / "encoders/paramagnet.json")
+    again = vqad.scan(encoder, vqad.solve(vqad.models.tfim(3), h=results.h.values))
+    for name in ("score", "infidelity"):
+        assert again[name].values == pytest.approx(results[name].values[0], abs=1e-9)
+    rebuilt = vqad.fetch(folder / "scans/standin")
+    assert rebuilt.counts.equals(stored.counts)
+    assert rebuilt.score.values == pytest.approx(stored.score.values)
+    assert command("submit", folder, "--backend", "aer", "--budget").exit_code == 0
+    assert "scan-standin.png" in command("report", folder).stdout
