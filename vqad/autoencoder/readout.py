@@ -12,6 +12,7 @@ from vqad.autoencoder.cone import Cone, Rotation, light_cone, rotations_of
 from vqad.models.pauli import Pauli
 from vqad.states import States, Window
 from vqad.states.tensors import apply, density, restrict
+from vqad.support.machine import batches
 
 COMPRESSED = 0.05
 """A state is compressed if its score is below this."""
@@ -117,7 +118,7 @@ def scores(circuit: Circuit, angles: np.ndarray, states: States) -> np.ndarray:
         return probabilities(circuit, angles, states, score_of)
     limit = max(1, int(TABLE_BYTES / sum(8 * 4**width for width in widths)))
     if len(angles) > limit:
-        parts = np.split(angles, range(limit, len(angles), limit))
+        parts = (angles[batch] for batch in batches(len(angles), limit))
         return np.hstack([scores(circuit, part, states) for part in parts])
     cones = [Encoded(circuit, angles, [qubit]) for qubit in circuit.trash]
     tables = [cone.projectors().T for cone in cones]

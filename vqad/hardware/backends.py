@@ -16,9 +16,9 @@ class Backend:
     """Where a scan runs.
 
     Attributes:
-    handle: the object behind it. For IBM's service it may be None until connected.
-    simulated: False for anything that is not known to be a simulator.
-    loads_states: whether it starts from exact state vectors, and mitigates nothing, by default.
+        handle: the object behind it. For IBM's service it may be None until connected.
+        simulated: False for anything that is not known to be a simulator.
+        loads_states: whether it starts from exact state vectors, and mitigates nothing, by default.
     """
 
     kind: Literal["aer", "fake", "ibm", "qiskit", "pennylane"]

@@ -57,10 +57,10 @@ class Book(Record):
     """What ledger.json holds.
 
     Attributes:
-    request: a fingerprint of what was asked for.
-    seconds: the QPU time that an adaptive scan may spend.
-    full: the shots asked for at each point.
-    rounds: the shots planned at each point, for each round so far.
+        request: a fingerprint of what was asked for.
+        seconds: the QPU time that an adaptive scan may spend.
+        full: the shots asked for at each point.
+        rounds: the shots planned at each point, for each round so far.
     """
 
     format: Literal["vqad-ledger"] = "vqad-ledger"

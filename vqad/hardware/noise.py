@@ -19,7 +19,7 @@ from qiskit_aer.noise.device import basic_device_gate_errors
 from vqad.errors import InputError
 from vqad.hardware import transpile
 from vqad.states.tensors import Window, apply, restrict
-from vqad.support.machine import threaded
+from vqad.support.machine import batches, threaded
 
 MAX_QUBITS = 12
 ROWS = 64
@@ -76,7 +76,7 @@ class NoisyCircuit:
     def probabilities(self, angles: np.ndarray, advance: Callable[[float], None]) -> np.ndarray:
         """Shape (rows of angles, outcomes)."""
         size = max(1, min(ROWS, 4 * ROWS * 4**6 // 4 ** len(self.qubits), -(-len(angles) // 2)))
-        parts, chunks = [], np.split(angles, range(size, len(angles), size))
+        parts, chunks = [], [angles[batch] for batch in batches(len(angles), size)]
         for part in threaded(self._simulate, chunks, bytes_each=32 * 4 ** len(self.qubits)):
             parts.append(part)
             advance(len(part))

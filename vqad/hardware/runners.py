@@ -16,14 +16,15 @@ from vqad.hardware.program import Program, read_counts
 from vqad.shots.estimates import Counts
 from vqad.shots.orders import Order, Tariff
 from vqad.support import progress
+from vqad.support.machine import batches
 
 
 class Runner(ABC):
     """An experiment on a backend.
 
     Attributes:
-    rounded: whether a job takes one shot count, as a real one does.
-    program: the transpiled circuits, if vqad transpiles for this backend.
+        rounded: whether a job takes one shot count, as a real one does.
+        program: the transpiled circuits, if vqad transpiles for this backend.
     """
 
     rounded = False
@@ -80,7 +81,8 @@ class Ideal(Simulation):
         experiment, parts = self.experiment, []
         circuit = transpile.logical(experiment.circuit)
         size = int(np.clip(2**22 >> experiment.circuit.sites, 1, 256))
-        for some in np.split(rows, range(size, len(rows), size)):
+        for batch in batches(len(rows), size):
+            some = rows[batch]
             inputs = experiment.inputs(some) if experiment.loads_states else None
             parts.append(aer.probabilities(circuit, experiment.angles[some], inputs))
             advance(len(some))

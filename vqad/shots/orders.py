@@ -49,6 +49,11 @@ class Tariff:
     def seconds(self, *orders: Order) -> float:
         return self.overhead * len(orders) + self.per_shot * self.executions(*orders)
 
+    @property
+    def least_calibration(self) -> int:
+        """The fewest shots for each calibration circuit; 0 if there are no such circuits."""
+        return LEAST_CALIBRATION if self.calibrations else 0
+
     def calibration(self, shots: np.ndarray) -> int:
         """Shots for each calibration circuit that leave its error well below a typical point's."""
         typical = int(np.median(shots[shots > 0])) if shots.any() else 0

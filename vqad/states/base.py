@@ -16,8 +16,7 @@ from vqad.models.model import Model
 from vqad.models.operators import Operator
 from vqad.states import measure
 from vqad.states.tensors import Window, density
-from vqad.support import progress
-from vqad.support.machine import require_memory, threaded
+from vqad.support.machine import batches, require_memory, threaded
 
 BLOCK_BYTES = 4_000_000
 
@@ -112,18 +111,14 @@ class States(ABC):
     def blocks(self, size: int | None = None) -> list[np.ndarray]:
         """The points in runs of `size`; by default, of as many as stay in the processor's cache."""
         size = size or max(1, BLOCK_BYTES // self.bytes_each)
-        return np.split(np.arange(len(self)), range(size, len(self), size))
+        return [np.arange(*batch.indices(len(self))) for batch in batches(len(self), size)]
 
     def map(
-        self, work: Callable[[np.ndarray], np.ndarray], *, size: int | None = None, label: str = ""
+        self, work: Callable[[np.ndarray], np.ndarray], *, size: int | None = None
     ) -> np.ndarray:
-        """Join `work(points)` over all blocks, under a progress bar if there is a `label`."""
-        advance = progress.task(label, len(self)) if label else lambda amount: None
-        results = []
-        for result in threaded(work, self.blocks(size), bytes_each=8 * self.bytes_each):
-            results.append(result)
-            advance(len(result))
-        return np.concatenate(results)
+        """Join `work(points)` over all blocks."""
+        results = threaded(work, self.blocks(size), bytes_each=8 * self.bytes_each)
+        return np.concatenate(list(results))
 
     def whole(self, points: np.ndarray | None = None) -> np.ndarray:
         """The full vectors of these points (by default all), for chains short enough."""

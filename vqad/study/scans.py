@@ -19,8 +19,8 @@ from vqad.study.folder import Folder, check_name
 from vqad.study.results import load_results
 from vqad.study.study import Study
 from vqad.support import netcdf
-from vqad.workflows import follow as jobs
 from vqad.workflows.budget import budget
+from vqad.workflows.follow import described, updated
 from vqad.workflows.prepare import prepare
 from vqad.workflows.sample import rehearsal_quotes, sample
 from vqad.workflows.submit import submit
@@ -167,7 +167,7 @@ def follow(out: Path, name: str | None, action: str, *, wait: bool = False) -> d
     for one in names if name is None else [name]:
         path = out / "scans" / one
         try:
-            report = jobs.described(jobs.updated(path, wait=wait, stop=action == "cancel"))
+            report = described(updated(path, wait=wait, stop=action == "cancel"))
         except VqadError as error:  # the other scans must still be cancelled or fetched
             failures.append(f"{one}: {error}")
             continue

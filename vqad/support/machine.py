@@ -55,6 +55,11 @@ def checkpoint() -> None:
         raise InterruptedError
 
 
+def batches(count: int, size: int) -> Iterator[slice]:
+    """Slices that cover `count` items, `size` at a time."""
+    return (slice(first, first + size) for first in range(0, count, size))
+
+
 def threaded(
     work: Callable[[Item], Result], items: Iterable[Item], *, bytes_each: float = 0
 ) -> Iterator[Result]:

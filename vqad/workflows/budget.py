@@ -16,7 +16,7 @@ from vqad.hardware.runners import Runner, Simulation
 from vqad.shots import budgets
 from vqad.shots.budgets import MIN_SHOTS, Noise
 from vqad.shots.estimates import PSEUDO, Counts, estimate
-from vqad.shots.orders import LEAST_CALIBRATION, MAX_EXECUTIONS, Tariff
+from vqad.shots.orders import MAX_EXECUTIONS, Tariff
 from vqad.states import States
 from vqad.workflows.references import Encoders, gathered, listed
 from vqad.workflows.setup import Mitigation, PreparationChoice, set_up, whole_number
@@ -71,6 +71,9 @@ def budget(
     if device.kind == "ibm":
         device = replace(device, handle=Service(device).device)
 
+    source = "exact states" if backend is None else "noise model"
+    if pilot is not None:
+        source = "pilot scan"
     limits = {"limit_qpu_seconds": seconds, "limit_total_shots": total_shots}
 
     def plan(name: str | None, one: Encoder) -> xr.Dataset:
@@ -82,7 +85,7 @@ def budget(
             (noise, tariff), attrs = _pilot_noise(measured, one, states), pilot.attrs
         extras = {}
         if error is not None:
-            shots, calibration = for_error(noise, tariff, error)
+            shots, calibration = budgets.for_error(noise, error, tariff.least_calibration)
             extras["unreachable"] = states.labelled(
                 noise.error(shots, calibration) > error * 1.000001
             )
@@ -92,13 +95,6 @@ def budget(
         else:
             shots, calibration = _to_spend(noise, tariff, total_shots, seconds)
         orders = tariff.orders(shots, calibration, rounded=False)
-        source = (
-            "pilot scan"
-            if pilot is not None
-            else "exact states"
-            if backend is None
-            else "noise model"
-        )
         kept = {key: attrs[key] for key in ("backend", "mitigation", "model", "sites", "boundary")}
         return xr.Dataset(
             {
@@ -126,10 +122,6 @@ def for_reference(data: Any, name: str | None, what: str) -> Any:
     if name not in names:
         raise InputError(f"The {what} is for {', '.join(names)}. Select the one for this encoder.")
     return data.sel(reference=name)
-
-
-def for_error(noise: Noise, tariff: Tariff, error: float) -> tuple[np.ndarray, int]:
-    return budgets.for_error(noise, error, LEAST_CALIBRATION * bool(tariff.calibrations))
 
 
 def noise_of(runner: Runner) -> Noise:
@@ -205,7 +197,7 @@ def _to_spend(
             return False
 
     executions = min(total or limit / tariff.per_shot, MAX_EXECUTIONS)
-    least = LEAST_CALIBRATION * bool(tariff.calibrations)
+    least = tariff.least_calibration
     if plan := budgets.to_spend(noise, least, affordable, executions):
         return plan
     needed = cost(*tariff.orders(np.full(len(noise.score), MIN_SHOTS), least, rounded=True))

@@ -12,12 +12,12 @@ from vqad.autoencoder.readout import COMPRESSED
 from vqad.errors import InputError
 from vqad.hardware.backends import Backend
 from vqad.hardware.runners import Runner
-from vqad.shots import adaptive
+from vqad.shots import adaptive, budgets
 from vqad.shots.estimates import FOLDS, Batch, estimate, totals
 from vqad.shots.orders import MAX_EXECUTIONS, Tariff
 from vqad.states import States
 from vqad.workflows.boundaries import boundaries
-from vqad.workflows.budget import for_error, for_reference, noise_of
+from vqad.workflows.budget import for_reference, noise_of
 from vqad.workflows.setup import Mitigation, PreparationChoice, set_up, whole_number
 
 SHOTS = 1000
@@ -74,7 +74,7 @@ def _full_shots(
     """The shots asked for at each point, and on each calibration circuit (0 if left open)."""
     states = runner.experiment.states
     if error is not None:
-        return for_error(noise_of(runner), runner.tariff, error)
+        return budgets.for_error(noise_of(runner), error, runner.tariff.least_calibration)
     calibration = 0
     if isinstance(shots, xr.Dataset):
         plan = for_reference(shots, name, "budget")
@@ -109,7 +109,7 @@ def round_shots(
         if needed > left:
             raise InputError(f"The first round alone needs {needed:.0f} QPU seconds. Allow more.")
         return shots
-    if not (rounds := adaptive.ROUNDS - number) > 0:
+    if (rounds := adaptive.ROUNDS - number) <= 0:
         return None
     so_far = assembled(design, batches)
     score, error, taken = (
@@ -139,9 +139,10 @@ def assembled(design: xr.Dataset, batches: Sequence[Batch]) -> xr.Dataset:
     columns = {name: values.reshape(exact.shape) for name, values in found.items()}
     measured = columns["shots"] > 0
     if design.attrs["adaptive"] and exact.ndim:
-        for name, error in (("noise_floor", "shot_error"), ("score", "score_error")):
-            columns[name], filled_error = adaptive.filled(columns[name], columns[error])
-        columns["score_error"] = filled_error
+        columns["noise_floor"] = adaptive.filled(columns["noise_floor"], columns["shot_error"])[0]
+        columns["score"], columns["score_error"] = adaptive.filled(
+            columns["score"], columns["score_error"]
+        )
     # Noise pulls every score towards ½, so the threshold moves as a score of 0.05 would.
     floor = columns["noise_floor"].clip(0)
     columns["threshold"] = COMPRESSED + floor * (1 - 2 * COMPRESSED)

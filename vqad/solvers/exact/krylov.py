@@ -8,7 +8,8 @@ from scipy import sparse
 
 from vqad.solvers.exact import lanczos, newton
 from vqad.solvers.exact.lanes import Layout, Terms
-from vqad.solvers.exact.spectra import MARGIN, RESIDUAL, ROUND_OFF, Points, Spectrum, batches
+from vqad.solvers.exact.spectra import MARGIN, RESIDUAL, ROUND_OFF, Points, Spectrum
+from vqad.support.machine import batches
 
 PROBE = MARGIN / 10
 """The residual of a run that only has to place a level."""

@@ -13,8 +13,9 @@ import numpy as np
 from vqad.models.tiles import Round, rounds
 from vqad.solvers.exact.krylov import PROBE
 from vqad.solvers.exact.problem import Problem
-from vqad.solvers.exact.spectra import MARGIN, TIE, batches
+from vqad.solvers.exact.spectra import MARGIN, TIE
 from vqad.solvers.exact.subspace import Subspace
+from vqad.support.machine import batches
 
 FIRST_ROUND = 16
 ROUGH = 0.2

@@ -1,7 +1,7 @@
 """The low spectrum of one sector: by LAPACK if it is small, by Lanczos if not."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from vqad.solvers.exact.dense import lowest_levels
+from vqad.support.machine import batches
 
 RESIDUAL = 1e-8
 """No state is returned with a larger ‖Hψ − Eψ‖."""
@@ -138,8 +139,3 @@ class DenseSpectrum(Spectrum):
             reached = energies[np.abs(parts) > 1e-7 * np.linalg.norm(start)][0]
             found[p] = vectors @ (parts * (np.abs(energies - reached) <= TIE * points.unit[p]))
         return found / np.linalg.norm(found, axis=1, keepdims=True)
-
-
-def batches(count: int, size: int) -> Iterator[slice]:
-    """Slices that cover `count` items, `size` at a time."""
-    return (slice(first, first + size) for first in range(0, count, size))

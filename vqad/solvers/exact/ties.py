@@ -15,8 +15,9 @@ from scipy.sparse.csgraph import connected_components
 
 from vqad.solvers.exact.problem import Problem
 from vqad.solvers.exact.search import Found
-from vqad.solvers.exact.spectra import TIE, batches
+from vqad.solvers.exact.spectra import TIE
 from vqad.solvers.exact.store import Store
+from vqad.support.machine import batches
 
 SIMILAR = 1e-6
 
