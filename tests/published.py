@@ -6,14 +6,11 @@
 from functools import cache
 from typing import NamedTuple
 
-import jax
 import numpy as np
 import pennylane as qml
 
 import vqad
 from vqad.autoencoder import readout
-from vqad.autoencoder.ansatz import Ansatz
-from vqad.autoencoder.objective import ConeObjective
 from vqad.models.grid import span
 
 POINTS = {
@@ -143,6 +140,18 @@ def finite_size():
         yield Row(f"Crossings of N(E₀^odd − E₀^even), {boundary}", values, crossings, ".3f", 2e-3)
 
 
+def located():
+    """The same figures as `vqad.locate` gives them, without a grid to round them to."""
+    for boundary, crossings in (("open", [2.52, 2.531]), ("periodic", [2.567, 2.559])):
+        options = {"sizes": [6, 8, 10], "boundary": boundary}
+        data = vqad.locate(vqad.models.xxz(), delta=-2, hx=[0.5, 4], **options).data.isel(feature=0)
+        if boundary == "open":
+            yield Row("Open: peak of χ_F", [1.55, 1.85, 2], data.fidelity_peak_place, ".2f", 0.03)
+            yield Row("Open: smallest gap", [1.4, 1.7, 1.9], data.gap_minimum_place, ".2f", 0.03)
+        ours = data.splitting_crossing_place[1:]
+        yield Row(f"{boundary.capitalize()}: splitting crossings", crossings, ours, ".3f", 0.002)
+
+
 def encoders():
     states = plane()
     trained = vqad.train({name: at(name) for name in POINTS})
@@ -223,17 +232,8 @@ def encoders():
 def settings():
     neel = at("neel")
 
-    def variance(k, cost):
-        ansatz = Ansatz("hardware-efficient", 8, trash=k)
-        objective = ConeObjective(ansatz, [neel], cost)
-        draws = np.random.default_rng(0).uniform(-np.pi, np.pi, (80, 400))
-        with jax.enable_x64():
-            slopes = jax.jit(objective.evaluate)(draws, objective.data(np.zeros(400, int)))[1]
-        return np.var(np.asarray(slopes), axis=1).mean()
-
-    local, whole = (
-        np.array([variance(k, cost) for k in (1, 2, 3, 4)]) for cost in ("local", "global")
-    )
+    counts = vqad.sweep(neel, plane(), cost=["local", "global"], trash=[1, 2, 3, 4])
+    local, whole = counts.gradient_variance.values.reshape(2, 4)
     yield Row(
         "Gradient variance of the local cost, k = 1 … 4",
         [2.2e-3, 1.1e-3, 6.7e-4, 4.6e-4],
@@ -246,20 +246,18 @@ def settings():
         "Global over local variance", [1, 1.07, 0.94, 0.55], whole / local, ".2f", 1.25, ratio=True
     )
     for cost in ("global", "local"):
-        runs = [vqad.train(neel, starts=8, step_size=size, cost=cost) for size in (0.03, 0.1, 0.3)]
+        runs = vqad.sweep(neel, step_size=[0.03, 0.1, 0.3], cost=cost)
         yield Row(
             f"Successes of 8 at step sizes 0.03, 0.1, 0.3; {cost} cost",
             [8] * 3,
-            [e.successes for e in runs],
+            runs.successes,
             "d",
             2,
         )
-    # 1 − p₀ ≤ kA, so a local cost below 0.01 / k is a success.
-    needed = [np.median((e.history[: e.successes] < 0.005).argmax(axis=1)) for e in runs]
+    needed = runs.median_steps
     yield Row("Median steps to success, local cost", [88, 60, 54], needed, ".0f", 1.6, ratio=True)
-    runs = [vqad.train(neel, starts=8, trash=k) for k in (1, 2, 3, 4)]
-    yield Row("Successes of 8, k = 1 … 4", [8, 8, 7, 2], [e.successes for e in runs], "d", 4)
-    shares = [vqad.scan(e, plane()).compressed.mean() for e in runs]
+    yield Row("Successes of 8, k = 1 … 4", [8, 8, 7, 2], counts.successes[:4], "d", 4)
+    shares = counts.compressed_share[:4]
     yield Row(
         "Compressed share, k = 1 … 4 (published: 0.13 to 0.16)", [0.145] * 4, shares, ".2f", 0.07
     )
@@ -268,6 +266,7 @@ def settings():
 TABLES = {
     "Ground states": ground_states,
     "Open ends": finite_size,
+    "The same from locate": located,
     "Encoders": encoders,
     "Settings": settings,
 }

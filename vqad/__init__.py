@@ -19,11 +19,15 @@ if TYPE_CHECKING:
     from vqad.support.progress import show_progress
     from vqad.workflows.boundaries import boundaries
     from vqad.workflows.budget import budget
+    from vqad.workflows.discover import discover
     from vqad.workflows.follow import cancel, fetch, status
+    from vqad.workflows.labels import phase_labels
+    from vqad.workflows.locate import locate
     from vqad.workflows.prepare import prepare
     from vqad.workflows.scan import controls, reconstruction_fidelity, scan
     from vqad.workflows.solve import solve
     from vqad.workflows.submit import submit
+    from vqad.workflows.sweep import sweep
     from vqad.workflows.train import train
 
 __version__ = "0.1.0"
@@ -40,14 +44,17 @@ __all__ = [
     "budget",
     "cancel",
     "controls",
+    "discover",
     "entropy",
     "fetch",
     "fidelity_susceptibility",
     "load_encoder",
     "load_preparation",
     "load_results",
+    "locate",
     "models",
     "neighbour_infidelity",
+    "phase_labels",
     "prepare",
     "reconstruction_fidelity",
     "run",
@@ -56,6 +63,7 @@ __all__ = [
     "solve",
     "status",
     "submit",
+    "sweep",
     "train",
 ]
 
@@ -69,6 +77,10 @@ _HOMES = {
     "hardware.preparation": ["Preparation", "load_preparation"],
     "workflows.boundaries": ["boundaries"],
     "workflows.budget": ["budget"],
+    "workflows.discover": ["discover"],
+    "workflows.labels": ["phase_labels"],
+    "workflows.locate": ["locate"],
+    "workflows.sweep": ["sweep"],
     "workflows.follow": ["cancel", "fetch", "status"],
     "workflows.submit": ["submit"],
     "workflows.prepare": ["prepare"],

@@ -29,6 +29,7 @@ def test_help_loads_no_heavy_library():
 def test_solve_run_and_report(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     options = ["tfim", "--set", "model.sites=4", "--set", "grid.h=[0.2, 1, 1.8]"]
+    options += ["--set", "references.paramagnet.h=1.8"]
     assert "references" not in json.loads(command("solve", *options, "--json").stdout)
     assert vqad.load_results("runs/out/tfim").energy.shape == (3,)
     result = command("run", *options)

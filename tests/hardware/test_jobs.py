@@ -223,7 +223,10 @@ def test_an_unknown_device_and_a_missing_account(submit, monkeypatch):
 
 def test_the_commands_survive_a_kill_during_the_send(service, tmp_path):
     out = tmp_path / "run"
-    command("run", "tfim", "--out", out, "--set", "model.sites=4", "--set", "grid.h.points=6")
+    references = {"ferromagnet": {"h": 0.2}, "paramagnet": {"h": 1.8}}
+    vqad.run(
+        "tfim", out, overrides={"model.sites": 4, "grid.h.points": 6, "references": references}
+    )
     arguments = ["submit", out, "--backend", DEVICE, "--name", "night", "--shots", 300, "--yes"]
     assert "--reference" in command(*arguments).stderr
     arguments += ["--reference", "ferromagnet"]

@@ -106,9 +106,10 @@ def test_frozen_encoders_are_not_trained_and_travel_with_the_folder(tmp_path, wo
     assert result.identical(vqad.run(tmp_path / "a/study.toml", tmp_path / "b"))
 
 
-def test_a_model_without_references_trains_on_the_corners(small):
+def test_one_point_without_references_is_its_own(small):
     small.write_text(SMALL.split("[references]")[0])
-    assert [at.point(0) for at in Study(small, {}).references.values()] == [{"h": 0.1}, {"h": 2}]
+    assert Study(small, {}).references == {}
+    assert Study(small, {"grid.h": 0.3}).references["point"].point(0) == {"h": 0.3}
 
 
 @pytest.mark.parametrize("name", vqad.models.CATALOGUE)

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 import pennylane as qml
 
-from vqad.autoencoder.circuit import Circuit, Gate, checked_trash, standard_gates
+from vqad.autoencoder.circuit import Circuit, Gate, checked_trash, checked_window, standard_gates
 from vqad.errors import InputError, unknown
 
 MAX_LAYERS = 100
@@ -52,6 +52,8 @@ class Ansatz:
         ansatz: a built-in name, or a function, which also needs the `shape` of its parameters.
         trash: the trash qubits, or how many to take from the chain's ends. The default is 2.
         layers: by default 4 for "hardware-efficient", and one a trash qubit for "trash-star".
+        window: the first and last site that the circuit acts on; by default the whole chain.
+            A count of trash qubits is taken from the window's ends.
     """
 
     def __init__(
@@ -62,8 +64,10 @@ class Ansatz:
         trash: int | Sequence[int] | None = None,
         layers: int | None = None,
         shape: int | Sequence[int] | None = None,
+        window: Sequence[int] | None = None,
     ) -> None:
-        qubits = checked_trash(min(2, sites - 1) if trash is None else trash, sites)
+        self.wires = checked_window(window, sites)
+        qubits = checked_trash(min(2, len(self.wires) - 1) if trash is None else trash, self.wires)
         self.name = ansatz if isinstance(ansatz, str) else getattr(ansatz, "__name__", "custom")
         self.sites, self.layers = sites, layers
         if callable(ansatz) != (shape is not None) or (callable(ansatz) and layers is not None):
@@ -75,11 +79,11 @@ class Ansatz:
             self.function, self.shape = ansatz, tuple(np.ravel(np.asarray(shape)).tolist())
         elif ansatz == "hardware-efficient":
             self.layers = 4 if layers is None else layers
-            self.function, self.shape = hardware_efficient, (self.layers + 1, sites, 2)
+            self.function, self.shape = hardware_efficient, (self.layers + 1, len(self.wires), 2)
         elif ansatz == "trash-star":
             self.layers = len(qubits) if layers is None else layers
             self.function = partial(trash_star, trash=qubits)
-            self.shape = (self.layers * sites + len(qubits),)
+            self.shape = (self.layers * len(self.wires) + len(qubits),)
         else:
             raise unknown("ansatz", ansatz, ["hardware-efficient", "trash-star"])
         self.size = math.prod(self.shape)
@@ -87,7 +91,7 @@ class Ansatz:
 
     def apply(self, params: Any) -> None:
         """Queue the ansatz with these flat parameters."""
-        self.function(params.reshape(self.shape), wires=list(range(self.sites)))
+        self.function(params.reshape(self.shape), wires=list(self.wires))
 
     def _derive(self, trash: tuple[int, ...], custom: bool) -> None:
         """Read the tape at a few random points, to see which angles are fixed and whether the

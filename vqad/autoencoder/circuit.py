@@ -84,25 +84,44 @@ def standard_gates(
         return list(expand(tape.operations))
 
 
-def checked_trash(trash: int | Sequence[int], sites: int) -> tuple[int, ...]:
-    """The trash qubits: those listed, or that many from the chain's two ends.
+def checked_window(window: Sequence[int] | None, sites: int) -> range:
+    """The sites from the window's first to its last."""
+    if window is None:
+        return range(sites)
+    if not _whole(window) or np.shape(window) != (2,) or not 0 <= window[0] < window[1] < sites:
+        raise InputError(
+            f"window must be a first and a last site from 0 to {sites - 1}, not {window!r}."
+        )
+    return range(window[0], window[1] + 1)
 
-    >>> checked_trash(3, sites=8)
+
+def checked_trash(trash: int | Sequence[int], wires: range) -> tuple[int, ...]:
+    """The trash qubits: those listed, or that many from the two ends of `wires`.
+
+    >>> checked_trash(3, range(8))
     (0, 6, 7)
     """
-    if np.asarray(trash, object).ndim > 1 or not all(
-        isinstance(q, int | np.integer) and q is not True for q in np.asarray(trash, object).flat
-    ):
+    sites = len(wires)
+    if not _whole(trash):
         raise InputError(f"trash must be a count or a list of qubits, not {trash!r}.")
     if not isinstance(trash, Iterable):
         if trash not in range(1, sites):
             raise InputError(f"{sites} sites allow 1 to {sites - 1} trash qubits, not {trash}.")
-        return (*range(trash // 2), *range(sites - (trash + 1) // 2, sites))
+        return (*wires[: trash // 2], *wires[sites - (trash + 1) // 2 :])
     for qubit in trash:
-        if qubit not in range(sites):
+        if qubit not in wires:
             raise InputError(
-                f"Trash qubit {qubit} is out of range: {sites} sites are qubits 0 to {sites - 1}."
+                f"Trash qubit {qubit} is out of range: the encoder's {sites} sites are qubits "
+                f"{wires[0]} to {wires[-1]}."
             )
     if not 0 < len(set(trash)) == len(trash) < sites:
         raise InputError(f"trash must list 1 to {sites - 1} different qubits, not {list(trash)}.")
     return tuple(map(int, trash))
+
+
+def _whole(given: Any) -> bool:
+    """Whether this is a whole number or a flat list of them."""
+    values = np.asarray(given, object)
+    return values.ndim < 2 and all(
+        isinstance(q, int | np.integer) and q is not True for q in values.flat
+    )

@@ -130,7 +130,7 @@ def _parts(content: Any) -> tuple[Circuit, np.ndarray, np.ndarray, np.ndarray, O
         ):
             raise InputError(f"Gate {number} has a wrong name, wires or angle: {gate}.")
     gates = tuple(Gate(g.name, tuple(g.wires), g.angle if g.fixed else None) for g in file.gates)
-    circuit = Circuit(file.sites, checked_trash(file.trash, file.sites), gates)
+    circuit = Circuit(file.sites, checked_trash(file.trash, range(file.sites)), gates)
     best = [g.angle for g, gate in zip(file.gates, gates, strict=True) if gate.is_free]
     starts: list[_Start] = [file, *file.other_starts]
     costs = np.array([start.global_cost for start in starts])

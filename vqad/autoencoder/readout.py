@@ -111,6 +111,19 @@ def probabilities(
     return states.map(lambda p: reduce(encoded.probabilities(states.factors(p)(encoded.sites))))
 
 
+class ScoreTable:
+    """Encoders as observables on their trash qubits' cones, so that they fit any chain."""
+
+    def __init__(self, circuit: Circuit, angles: np.ndarray) -> None:
+        cones = [Encoded(circuit, angles, [qubit]) for qubit in circuit.trash]
+        self.cones = [(cone.sites, cone.projectors().T) for cone in cones]
+
+    def __call__(self, factors: Callable[[Sequence[int]], np.ndarray]) -> np.ndarray:
+        """The scores (points, encoders) of a block of states."""
+        parts = [_packed(density(factors(sites))) @ table for sites, table in self.cones]
+        return np.mean(parts, axis=0).clip(0, 1)
+
+
 def scores(circuit: Circuit, angles: np.ndarray, states: States) -> np.ndarray:
     """The anomaly score E[w]/k, shape (points, encoders)."""
     widths = [len(light_cone(circuit, [qubit]).sites) for qubit in circuit.trash]
@@ -120,17 +133,10 @@ def scores(circuit: Circuit, angles: np.ndarray, states: States) -> np.ndarray:
     if len(angles) > limit:
         parts = (angles[batch] for batch in batches(len(angles), limit))
         return np.hstack([scores(circuit, part, states) for part in parts])
-    cones = [Encoded(circuit, angles, [qubit]) for qubit in circuit.trash]
-    tables = [cone.projectors().T for cone in cones]
-
-    def work(points: np.ndarray) -> np.ndarray:
-        factors = states.factors(points)
-        parts = zip(cones, tables, strict=True)
-        return np.mean([_packed(density(factors(cone.sites))) @ t for cone, t in parts], axis=0)
-
+    read = ScoreTable(circuit, angles)
     # A large table is worth reading once for many points.
     size = max(1, min(24, int(5e7 // states.bytes_each))) if max(widths) > 6 else None
-    return states.map(work, size=size).clip(0, 1)
+    return states.map(lambda points: read(states.factors(points)), size=size)
 
 
 def reconstruction_fidelity(circuit: Circuit, angles: np.ndarray, states: States) -> np.ndarray:

@@ -15,13 +15,14 @@ from vqad.autoencoder.reference import check_backend
 from vqad.errors import InputError, unknown
 from vqad.states import States
 from vqad.support import progress
-from vqad.support.machine import ONE_CORE, checkpoint, require_memory, threaded
+from vqad.support.machine import ONE_CORE, batches, checkpoint, require_memory, threaded
 
 MAX_STARTS = 1000
 MAX_STEPS = 100_000
 LANES = 24
 LANE_BYTES = 4_000_000
 CHUNK = 25
+DRAWS = 400
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,16 @@ class Training:
                 )
         if not 0 < self.step_size < math.inf:
             raise InputError(f"step_size must be a positive number, not {self.step_size}.")
+
+
+def gradient_variance(ansatz: Ansatz, states: States, training: Training) -> float:
+    """The variance of the cost's slope over random parameters, averaged over all of them."""
+    objective = ConeObjective(ansatz, [states], training.cost)
+    draws = np.random.default_rng(training.seed).uniform(-np.pi, np.pi, (ansatz.size, DRAWS))
+    with jax.enable_x64():
+        evaluate, data = jax.jit(objective.evaluate), objective.data(np.zeros(DRAWS // 20, int))
+        slopes = [evaluate(draws[:, batch], data)[1] for batch in batches(DRAWS, DRAWS // 20)]
+    return float(np.hstack(slopes).var(axis=1).mean())
 
 
 class Trainer:

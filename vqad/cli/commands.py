@@ -1,7 +1,6 @@
 """The commands for exact studies."""
 
 import json
-import sys
 import warnings
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,18 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from vqad import __version__
-from vqad.cli.common import Dir, Json, app, reporting
+from vqad.cli.common import Dir, Json, Out, Set, Study, app, printed, reporting
 from vqad.errors import UntrainedWarning
-
-Study = Annotated[str, typer.Argument(help="A run file, or the name of a built-in model.")]
-Out = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="The run folder.  [default: runs/out/<study name>]"),
-]
-Set = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override a setting, as in grid.hx=0.3."),
-]
 
 
 def _print_version(asked: bool) -> None:
@@ -40,7 +29,7 @@ def _options(
 
 @app.command()
 def run(study: Study, out: Out = None, overrides: Set = None, as_json: Json = False) -> None:
-    """Solve, train, scan, and draw the anomaly maps with their controls."""
+    """Find the phases, or with references given, draw their anomaly maps."""
     _run(study, out, overrides or [], as_json, solve_only=False)
 
 
@@ -89,16 +78,10 @@ def _run(study: str, out: Path | None, overrides: list[str], as_json: bool, **op
     from vqad.cli import terminal
     from vqad.report.summary import summarise
     from vqad.study.run import run
-    from vqad.study.runfile import parse_override
+    from vqad.study.runfile import parse_overrides
 
     with reporting(as_json), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UntrainedWarning)
-        data = run(study, out, overrides=dict(map(parse_override, overrides)), **options)
+        data = run(study, out, overrides=parse_overrides(overrides), **options)
     notes = list(dict.fromkeys(str(warning.message) for warning in caught))
-    summary = summarise(data) | {
-        "out": str(Path(data.encoding["source"]).parent),
-        "warnings": notes,
-    }
-    print(json.dumps(summary) if as_json else terminal.summary_text(summary))
-    for note in notes:
-        print(f"Warning: {note}", file=sys.stderr)
+    printed(summarise(data) | {"warnings": notes}, data, as_json, terminal.summary_text)

@@ -2,10 +2,10 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,8 +20,34 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+Study = Annotated[str, typer.Argument(help="A run file, or the name of a built-in model.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The run folder.  [default: runs/out/<study name>]"),
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a setting, as in grid.hx=0.3."),
+]
 Dir = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+
+def table(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def printed(
+    summary: dict[str, Any], data: Any, as_json: bool, text: Callable[[dict[str, Any]], str]
+) -> None:
+    """Print a summary, the folder that its data came from, and its warnings."""
+    out = Path(data.encoding["source"]).parent
+    shown = out.relative_to(Path.cwd()) if out.is_relative_to(Path.cwd()) else out
+    end = f"Results{' and figures' * any(out.glob('figures/*'))} are in {shown}"
+    print(json.dumps(summary | {"out": str(out)}) if as_json else f"{text(summary)}\n{end}")
+    for note in summary.get("warnings", []):
+        print(f"Warning: {note}", file=sys.stderr)
 
 
 @contextmanager

@@ -1,8 +1,8 @@
 """What the commands print for people."""
 
-from pathlib import Path
 from typing import Any
 
+from vqad.cli.common import table
 from vqad.models.catalogue import CATALOGUE
 from vqad.models.grid import describe
 
@@ -42,18 +42,19 @@ def summary_text(summary: dict[str, Any]) -> str:
         controls = summary["controls"]
         lines += [
             "",
-            *_table(rows),
+            *table(rows),
             "",
             "Compressed: the share of the grid below 0.05. Spread: the median range over starts.",
             f"Lowest score without training: {controls['lowest_random_score']:.2f} over "
             f"{controls['random_encoders']} random encoders, "
             f"{controls['lowest_identity_score']:.2f} with all angles zero.",
-            "Boundaries are candidates: at one size, a step may be only a level crossing.",
         ]
-    out = Path(summary["out"])
-    if out.is_relative_to(Path.cwd()):
-        out = out.relative_to(Path.cwd())
-    lines.append(f"Results{' and figures' * ('references' in summary)} are in {out}")
+    if "phases" in summary:
+        from vqad.cli.findings import phases_text
+
+        lines += ["", *phases_text(summary), ""]
+    elif "references" in summary:
+        lines.append("Boundaries are candidates: at one size, a step may be only a level crossing.")
     return "\n".join(lines)
 
 
@@ -77,7 +78,7 @@ def budget_text(summary: dict[str, Any]) -> str:
         source += f" of {summary['backend']}, with mitigation {summary['mitigation']}"
     end = f"The plan is in {summary['file']}; `vqad submit --budget` uses it."
     return "\n".join(
-        [f"{source}; {summary['points']:,} points.", "", *_table(rows), "", *notes, end]
+        [f"{source}; {summary['points']:,} points.", "", *table(rows), "", *notes, end]
     )
 
 
@@ -96,7 +97,7 @@ def scan_text(summary: dict[str, Any], dry_run: bool = False) -> str:
             rows.append(
                 [name, job["state"], f"{job['points']:,}", time, " ".join(job["reason"].split())]
             )
-        lines += _table(rows)
+        lines += table(rows)
     if "references" in summary:
         rows = [
             ["reference", "shots", "QPU time", "median error", "rms from exact", "boundary cells"]
@@ -106,22 +107,20 @@ def scan_text(summary: dict[str, Any], dry_run: bool = False) -> str:
             cost = [name, f"{one['total_shots']:,}", f"about {one['qpu_seconds']:,.0f} s"]
             quality = [f"{one['median_error']:.4f}", f"{one['rms_from_exact']:.4f}"]
             rows.append([*cost, *quality, str(one["boundary_cells"])])
-        lines += ["", *_table(rows), "", f"Mitigation: {summary['mitigation']}."]
+        lines += ["", *table(rows), "", f"Mitigation: {summary['mitigation']}."]
         if missed := max(one["preparation_missed"] for one in summary["references"].values()):
             lines.append(
                 f"{missed} points miss the preparation's fidelity target, and are flagged."
             )
+        if "phases" in summary:
+            counts = ", ".join(f"{name}: {count:,}" for name, count in summary["phases"].items())
+            lines.append(f"Points by measured phase: {counts}.")
         lines.append(f"The scan is in {summary['file']}")
     if summary["state"] == "running":
         lines.append("Collect it later with `vqad fetch`.")
     elif summary["state"] != "complete":
         lines.append("Repeat the same `vqad submit` to send the rest.")
     return "\n".join(lines)
-
-
-def _table(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def _row(name: str, one: dict[str, Any]) -> list[str]:

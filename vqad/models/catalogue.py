@@ -83,7 +83,8 @@ def _chain(
 class Entry:
     """A built-in model with the study that `vqad run NAME` makes of it.
 
-    `plane` gives (start, stop, points) for each axis; `references` give a value for each.
+    `plane` gives (start, stop, points) for each axis; `references` give a value for each,
+    and are only suggestions: a run that names none finds its own.
     """
 
     make: Callable[..., Model]
@@ -99,7 +100,7 @@ class Entry:
 CATALOGUE = {
     "xxz": Entry(
         xxz,
-        {"delta": (-2.5, 2.5, 41), "hx": (0.1, 5.0, 50)},
+        {"delta": (-2.5, 2.5, 41), "hx": (0.1, 6.0, 60)},
         {
             "neel": (2.0, 0.3),
             "ferromagnet": (-2.0, 0.3),

@@ -16,6 +16,7 @@ MAX_POINTS = 1_000_000
 TAKEN = re.compile(
     "[IXYZ]+|energy|residual|sector|parity|degenerate|entropy|infidelity|score|phase|shots"
     "|compressed|trained|levels?|reference|weight|starts?|step|draw|row|column|amplitude|file|outcome|fold|angle|boundary|counts"
+    "|feature|region|tested_size|string_rank|setting"
 )
 """Names that results use for their own variables and dimensions."""
 
@@ -42,6 +43,11 @@ class Grid:
     @property
     def dims(self) -> tuple[str, ...]:
         return tuple(name for name, values in self.axes.items() if values.ndim)
+
+    @property
+    def scanned(self) -> tuple[str, ...]:
+        """The axes that have more than one value."""
+        return tuple(name for name, values in self.axes.items() if values.size > 1)
 
     @property
     def shape(self) -> tuple[int, ...]:

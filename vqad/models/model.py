@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from vqad.errors import InputError, unknown
 from vqad.models.grid import Grid, describe
-from vqad.models.operators import Operator, label
+from vqad.models.operators import Operator, Word, label
 from vqad.support.files import fingerprint
 
 MAX_SITES = 10_000
@@ -28,6 +29,21 @@ class Expansion:
 
     terms: list[Operator]
     coefficients: np.ndarray
+
+    @cached_property
+    def _dual(self) -> dict[Word, np.ndarray]:
+        words = list({word: None for term in self.terms for word in term.weights})
+        table = np.array([[term.weights.get(word, 0.0) for word in words] for term in self.terms])
+        lengths = np.linalg.norm(table, axis=1, keepdims=True).clip(1e-300)
+        return dict(zip(words, np.linalg.pinv(table / lengths) / lengths.T, strict=True))
+
+    def coefficients_of(self, terms: Sequence[tuple[Operator, np.ndarray]]) -> np.ndarray:
+        """The same for the model's terms at points that lie among those expanded."""
+        zero = np.zeros(len(self.terms))
+        shares = [
+            sum(v * self._dual.get(w, zero) for w, v in op.weights.items()) for op, _ in terms
+        ]
+        return np.stack([column for _, column in terms], axis=1) @ np.array(shares)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +115,20 @@ class Model:
         """The fewest fixed terms that give H at the points of `grids`, taken in order."""
         parts = [self.complete(grid) for grid in grids]
         points = {name: np.concatenate([part[name] for part in parts]) for name in self.parameters}
-        count = sum(grid.size for grid in grids)
+        terms = self.terms_at(points, sum(grid.size for grid in grids))
+        terms = [(operator, column) for operator, column in terms if column.any()]
+        if not terms:
+            raise InputError("The Hamiltonian is zero at every point of the grid.")
+        return _independent(terms)
+
+    def terms_at(
+        self, points: Mapping[str, np.ndarray], count: int
+    ) -> list[tuple[Operator, np.ndarray]]:
+        """Each operator with its coefficients at `count` points, defaults filled in."""
+        points = {
+            name: points[name] if name in points else np.full(count, default, float)
+            for name, default in self.parameters.items()
+        }
         terms = [
             (op, np.broadcast_to(c, count)) for op, c in self.build(self, points) if op.weights
         ]
@@ -110,10 +139,15 @@ class Model:
                     f"The coefficient of {label(next(iter(operator.weights)))} is not a finite "
                     f"real number at {where or 'any point'}. Change the formula or the grid."
                 )
-        terms = [(operator, column) for operator, column in terms if column.any()]
-        if not terms:
-            raise InputError("The Hamiltonian is zero at every point of the grid.")
-        return _independent(terms)
+        return terms
+
+    def is_defined(self, grid: Grid) -> bool:
+        """Whether the model can be built at these points, which its user did not ask for."""
+        try:
+            self.expand(grid)
+        except Exception:  # a user's function may refuse a size or a value in any way
+            return False
+        return True
 
     def signature(self, point: Mapping[str, float]) -> str:
         """A key that two models share at `point` only if their Hamiltonians there are the same."""

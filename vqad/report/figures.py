@@ -9,6 +9,8 @@ import xarray as xr
 from vqad.support import progress
 from vqad.support.files import atomic
 
+EXTRAS = {"locate": "scaling", "sweep": "sweep"}
+"""The figure of each kind of file that stands beside results.nc."""
 NAMES = ("anomaly_maps", "observables", "cuts", "controls", "training")
 FORMATS = ("png", "pdf")
 STYLE: Any = {
@@ -25,21 +27,28 @@ STYLE: Any = {
 
 def files(folder: Path) -> list[Path]:
     """Every file that `draw` may write."""
-    return [folder / f"{name}.{kind}" for name in NAMES for kind in FORMATS]
+    return [folder / f"{name}.{kind}" for name in ("phase_diagram", *NAMES) for kind in FORMATS]
 
 
 def draw(data: xr.Dataset, folder: Path) -> list[Path]:
     """Write the figures that a run's results allow, and return their paths."""
-    from vqad.report import panels, plots
+    from vqad.report import panels, phase_plots, plots
 
     names = [name for name in NAMES if "score" in data or name == "observables"]
     if not panels.scanned(data):
         names = [name for name in names if name == "training"]
-    advance, written = progress.task("Figures", len(names)), []
-    for name in names:
-        written += _save(getattr(plots, name), data, folder / name)
+    wanted = [phase_plots.phase_diagram] * ("phase" in data) + [getattr(plots, n) for n in names]
+    advance, written = progress.task("Figures", len(wanted)), []
+    for plot in wanted:
+        written += _save(plot, data, folder / plot.__name__)
         advance(1)
     return written
+
+
+def draw_extra(data: xr.Dataset, kind: str, folder: Path) -> list[Path]:
+    from vqad.report import phase_plots
+
+    return _save(getattr(phase_plots, EXTRAS[kind]), data, folder / EXTRAS[kind])
 
 
 def draw_budget(plan: xr.Dataset, folder: Path) -> list[Path]:

@@ -66,25 +66,28 @@ def grid_sizes(data: xr.Dataset) -> dict[str, int]:
     return {str(name): size for name, size in sizes.items() if name != "reference"}
 
 
+def fixed(data: xr.Dataset) -> dict[str, float]:
+    return {name: float(data[name][0]) for name, size in grid_sizes(data).items() if size == 1}
+
+
+def subject(data: xr.Dataset) -> list[str]:
+    shape = "ring" if data.attrs["boundary"] == "periodic" else "open chain"
+    return [plain(data.attrs["model"]), f"{data.attrs['sites']} sites", shape]
+
+
 def sheet(data: xr.Dataset, count: int, columns: int, note: str = "") -> tuple[Figure, list[Axes]]:
     """A figure of `count` lettered panels, headed by the model."""
+    return canvas([*subject(data), position(fixed(data)), note], count, columns)
+
+
+def canvas(heading: Sequence[str], count: int, columns: int) -> tuple[Figure, list[Axes]]:
     columns = min(columns, count)
     rows = math.ceil(count / columns)
     width = 7.0 if columns > 1 else 4.6
     height = rows * min(2.75, 0.8 * width / columns + 0.25) + 0.6
     figure = Figure(figsize=(width, height), layout="constrained")
-    panels = [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
-    fixed = {n: float(data[n][0]) for n, size in grid_sizes(data).items() if size == 1}
-    shape = "ring" if data.attrs["boundary"] == "periodic" else "open chain"
-    words = [
-        plain(data.attrs["model"]),
-        f"{data.attrs['sites']} sites",
-        shape,
-        position(fixed),
-        note,
-    ]
-    figure.suptitle(textwrap.fill(", ".join(filter(None, words)), int(15 * width)))
-    return figure, panels
+    figure.suptitle(textwrap.fill(", ".join(filter(None, heading)), int(15 * width)))
+    return figure, [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
 
 
 def title(panels: Sequence[Axes], k: int, text: str, **style: Any) -> None:
@@ -98,21 +101,24 @@ def title(panels: Sequence[Axes], k: int, text: str, **style: Any) -> None:
     panels[k].set_title(text, loc="left", y=1.0, **style)
 
 
-def legend(figure: Figure) -> None:
+def legend(figure: Figure, columns: int = 0) -> None:
     """One legend below the panels, for every kind of mark in them."""
     entries: dict[str, Any] = {}
     for panel in figure.axes:
         handles, labels = panel.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     if entries:
-        columns = 1 if figure.get_figwidth() < 5 else 2 if sum(map(len, entries)) > 90 else 3
+        usual = 1 if figure.get_figwidth() < 5 else 2 if sum(map(len, entries)) > 90 else 3
         figure.legend(
-            list(entries.values()), list(entries), loc="outside lower center", ncols=columns
+            list(entries.values()),
+            list(entries),
+            loc="outside lower center",
+            ncols=columns or usual,
         )
 
 
-def heat(panel: Axes, values: xr.DataArray, **style: Any) -> Any:
-    """A map with its first axis across."""
+def heat(panel: Axes, values: xr.DataArray, colours: np.ndarray | None = None, **style: Any) -> Any:
+    """A map with its first axis across. `colours` gives each cell's own."""
     across, up = map(str, values.dims)
     panel.set(xlabel=symbol(across), ylabel=symbol(up))
     if _geometric(values[across].values):
@@ -120,7 +126,8 @@ def heat(panel: Axes, values: xr.DataArray, **style: Any) -> Any:
     if _geometric(values[up].values):
         panel.set_yscale("log")
     borders = edges(values[across].values), edges(values[up].values)
-    return panel.pcolormesh(*borders, values.values.T, rasterized=True, **style)
+    cells = values.values if colours is None else colours
+    return panel.pcolormesh(*borders, cells.swapaxes(0, 1), rasterized=True, **style)
 
 
 def curve(panel: Axes, values: xr.DataArray, **style: Any) -> None:

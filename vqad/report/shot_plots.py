@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from vqad.report import panels as draw
 from vqad.report.panels import BLUE, GREY, ORANGE, SCORE, UNDEFINED
+from vqad.report.phase_plots import colours
 
 
 def budget(data: xr.Dataset) -> Figure:
@@ -28,7 +29,7 @@ def budget(data: xr.Dataset) -> Figure:
             draw.curve(panel, shots, color=BLUE, drawstyle="steps-mid")
             panel.set(yscale="log", ylabel="shots")
         else:
-            limits = {"vmin": int(whole["shots"].min()), "vmax": int(whole["shots"].max()) + 1}
+            limits: Any = {"vmin": int(whole["shots"].min()), "vmax": int(whole["shots"].max()) + 1}
             mesh = draw.heat(panel, shots, cmap="cividis", norm="log", **limits)
         marks = [
             part[n] for n in part.data_vars if str(n).startswith(("inseparable", "unreachable"))
@@ -63,8 +64,9 @@ def scan(data: xr.Dataset) -> Figure:
     methods = data.attrs["mitigation"].replace(",", ", ")
     note = f"{draw.plain(data.attrs['backend'])} ({kind}), mitigation: {methods}"
     each = 1 if len(axes) == 1 else 3
+    labelled = "phase" in data and each == 3
     figure, panels = draw.sheet(
-        data, count * each, 2 if each == 1 else 3, ", ".join(filter(None, [where, note]))
+        data, count * each + labelled, 2 if each == 1 else 3, ", ".join(filter(None, [where, note]))
     )
     for r in range(count):
         part = whole.isel(reference=r)
@@ -76,6 +78,8 @@ def scan(data: xr.Dataset) -> Figure:
         else:
             _maps(figure, panels, r * each, part, name)
         draw.mark_boundaries(panel, part)
+        if "phase" in part and each == 1:
+            _phases(panel, part["phase"])
         missed = {
             "marker": "x",
             "markersize": 4,
@@ -96,8 +100,19 @@ def scan(data: xr.Dataset) -> Figure:
             label="interpolated",
             **guessed,
         )
+    if labelled:
+        draw.heat(panels[-1], whole["phase"], colours(whole["phase"].values))
+        draw.title(panels, len(panels) - 1, "phase (white: undecided)")
     draw.legend(figure)
     return figure
+
+
+def _phases(panel: Axes, phase: xr.DataArray) -> None:
+    """Shade each point by its measured phase."""
+    borders = draw.edges(phase[phase.dims[0]].values)
+    for k in np.flatnonzero(phase >= 0):
+        style: Any = {"color": colours(phase.values[k], 0.3), "linewidth": 0, "zorder": 0}
+        panel.axvspan(*borders[k : k + 2], label=f"measured as phase {phase.values[k]}", **style)
 
 
 def _line(panel: Axes, part: xr.Dataset, mitigated: bool) -> None:

@@ -52,12 +52,14 @@ def find(terms: Sequence[Operator], sites: int, *, relabel: bool = True) -> Symm
         if not any(map(Pauli.of(word, chain).anticommutes, strings)):
             flips[f"P{letter.lower()}{part}"] = sign, Pauli.of(word, chain)
 
-    def keeps(move: Callable[[int], int]) -> bool:
-        return all(_vanishes(term + _moved(term, move, sites) * -1, term) for term in terms)
-
-    shifts = [n for n in chain[1:] if sites % n == 0 and keeps(n.__add__)]
-    mirrors = [m for m in reversed(chain) if keeps(m.__sub__)]
+    shifts = [n for n in chain[1:] if sites % n == 0 and kept(terms, n.__add__, sites)]
+    mirrors = [m for m in reversed(chain) if kept(terms, m.__sub__, sites)]
     return Symmetries(frame, terms, _real(terms), _conserved(terms), flips, shifts, mirrors)
+
+
+def kept(terms: Sequence[Operator], move: Callable[[int], int], sites: int) -> bool:
+    """Whether moving each site i to move(i) mod N leaves every term as it is."""
+    return all(_vanishes(term + _moved(term, move, sites) * -1, term) for term in terms)
 
 
 def flipped(term: Operator, sites: int) -> frozenset[int]:

@@ -1,11 +1,12 @@
 """A run folder: who may write to it, its cache, and the order in which results appear."""
 
+import os
 import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import xarray as xr
 
@@ -13,6 +14,7 @@ from vqad.autoencoder.encoder import Encoder
 from vqad.errors import InputError
 from vqad.report import figures
 from vqad.study import results
+from vqad.support import netcdf
 from vqad.support.files import PARTIAL, locked, write_text
 
 HEADER = "# Written by vqad: every setting of this run. Running this file gives the same numbers.\n"
@@ -33,6 +35,10 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path, self.cache = path, path / "cache"
 
+    @classmethod
+    def of(cls, study: str, out: str | os.PathLike[str] | None) -> Self:
+        return cls(Path("runs", "out", study) if out is None else Path(out))
+
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Hold the folder for one command, unless that would overwrite someone else's files."""
@@ -42,7 +48,15 @@ class Folder:
         if settings.exists():
             foreign = [] if settings.read_bytes().startswith(HEADER[:17].encode()) else [settings]
         else:
-            foreign = [self.path / name for name in ("results.nc", "encoders", "figures")]
+            foreign = [
+                self.path / name
+                for name in (
+                    "results.nc",
+                    "encoders",
+                    "figures",
+                    *(f"{k}.nc" for k in figures.EXTRAS),
+                )
+            ]
         if found := next(filter(Path.exists, foreign), None):
             raise InputError(f"{found} was not written by vqad. Choose another folder with --out.")
         with locked(self.path / ".lock", str(self.path)):
@@ -82,6 +96,12 @@ class Folder:
         with suppress(InputError):
             return bool(results.load_results(self.path).attrs["study"] == settings)
         return False
+
+    def add(self, data: xr.Dataset, kind: str) -> None:
+        """Write KIND.nc. It names its own settings, so study.toml stays that of results.nc."""
+        if not (self.path / "results.nc").exists():
+            write_text(self.path / "study.toml", HEADER + data.attrs["study"])
+        netcdf.write(data, self.path / f"{kind}.nc", kind)
 
     def publish(self, data: xr.Dataset, encoders: Mapping[str, Encoder]) -> None:
         """Replace the folder's results. At no moment do old ones stand beside new settings."""

@@ -14,14 +14,15 @@ from vqad.autoencoder.encoder import Encoder, load_encoder
 from vqad.errors import InputError, UntrainedWarning
 from vqad.models import Grid
 from vqad.report import figures
-from vqad.solvers import exact
-from vqad.states import DenseStates, observables
+from vqad.states import States, observables
 from vqad.study import runfile
 from vqad.study.folder import Folder
 from vqad.study.results import load_results
 from vqad.study.study import Study
 from vqad.support import netcdf, progress
-from vqad.support.files import fingerprint
+from vqad.support.files import code_key, fingerprint
+from vqad.workflows import discover
+from vqad.workflows.family import Family
 from vqad.workflows.references import gathered, own_points
 from vqad.workflows.scan import controls, scan
 from vqad.workflows.solve import states_on
@@ -49,15 +50,14 @@ def run(
     if not isinstance(study, str | os.PathLike):
         raise InputError("run() takes a run file or a model's name. For a Model, use solve().")
     plan = Study(Path(study), overrides or {})
-    folder = Folder(Path("runs", "out", plan.name) if out is None else Path(out))
+    folder = Folder.of(plan.name, out)
     plan.check_inputs_survive(folder.path)
-    exact.require_room(plan.problem, folder.cache, plan.cache_gb)
+    plan.check_room(folder)
+    family = None if plan.references or solve_only else plan.family()
     settings = runfile.dumps(plan.resolved())
     with folder.claimed():
-        states = exact.solve(plan.problem, folder.stage("states", plan.problem.key))
-        data = states.data.assign_attrs(
-            study=settings, model=plan.model.name, sites=states.sites, boundary=plan.model.boundary
-        )
+        states = plan.solve(folder)
+        data = states.data.assign_attrs(study=settings, **plan.described())
         if solve_only:
             if not folder.holds(settings):  # a finished run of the same study has more to lose
                 frozen = {n: e for n, e in plan.references.items() if isinstance(e, Encoder)}
@@ -66,7 +66,14 @@ def run(
         key = fingerprint(
             plan.problem.key, netcdf.versions(), plan.settings.grid, plan.model.periodic
         )
-        encoders = _encoders(plan, states, folder, key)
+        references = plan.references
+        if family:
+            phases = _phases(plan, family, folder)
+            data = data.assign(phases.data_vars).assign_attrs(
+                {name: phases.attrs[name] for name in ("phases", "tested_sizes", "tested_boundary")}
+            )
+            references = {n: plan.points(at) for n, at in discover.references(phases).items()}
+        encoders = _encoders(plan, references, states, folder, key)
         parts = [
             folder.dataset(
                 "observables", fingerprint(key, plan.patterns), lambda: _observables(plan, states)
@@ -90,10 +97,14 @@ def run(
 
 def redraw(out: Source) -> list[Path]:
     """Rebuild a run folder's figures from its stored results."""
-    data, folder = load_results(out), Folder(Path(out))
+    folder = Folder(Path(out))
+    extras = [kind for kind in figures.EXTRAS if (folder.path / f"{kind}.nc").exists()]
+    data = None if extras and not (folder.path / "results.nc").exists() else load_results(out)
     with folder.claimed():
         place, plan = folder.path / "figures", folder.path / "budget.nc"
-        paths = figures.draw(data, place)
+        paths = [] if data is None else figures.draw(data, place)
+        for kind in extras:
+            paths += figures.draw_extra(netcdf.read(folder.path / f"{kind}.nc", kind), kind, place)
         if plan.exists():
             paths += figures.draw_budget(netcdf.read(plan, "budget"), place)
         for path in sorted(folder.path.glob("scans/[!.]*.nc")):
@@ -101,10 +112,21 @@ def redraw(out: Source) -> list[Path]:
     return paths
 
 
-def _encoders(plan: Study, states: DenseStates, folder: Folder, key: str) -> dict[str, Encoder]:
-    wanted = {name: at for name, at in plan.references.items() if isinstance(at, Grid)}
+def _phases(plan: Study, family: Family, folder: Folder) -> xr.Dataset:
     tables = plan.resolved()
-    names = ("seed", "model", "encoder", "training", "references")
+    needed = [tables.get(name) for name in ("seed", "model", "grid", "scaling")]
+    key = fingerprint(code_key(), netcdf.versions(), needed)
+    return folder.dataset(
+        "phases", key, lambda: discover.phase_diagram(family, plan.grid, plan.settings.seed)
+    )
+
+
+def _encoders(
+    plan: Study, references: Mapping[str, Encoder | Grid], states: States, folder: Folder, key: str
+) -> dict[str, Encoder]:
+    wanted = {name: at for name, at in references.items() if isinstance(at, Grid)}
+    tables = plan.resolved()
+    names = ("seed", "model", "encoder", "training")
 
     def train() -> list[Encoder]:
         sets = [states_on(states, points) for points in wanted.values()]
@@ -117,14 +139,13 @@ def _encoders(plan: Study, states: DenseStates, folder: Folder, key: str) -> dic
     def load(place: Path) -> list[Encoder]:
         return [load_encoder(place / f"{number}.json") for number in range(len(wanted))]
 
-    key = fingerprint(key, [tables[name] for name in names])
+    points = [{name: v.tolist() for name, v in at.axes.items()} for at in wanted.values()]
+    key = fingerprint(key, [tables[name] for name in names], points)
     trained = iter(folder.reused("encoders", key, train, save, load))
-    return {
-        n: at if isinstance(at, Encoder) else next(trained) for n, at in plan.references.items()
-    }
+    return {n: at if isinstance(at, Encoder) else next(trained) for n, at in references.items()}
 
 
-def _observables(plan: Study, states: DenseStates) -> xr.Dataset:
+def _observables(plan: Study, states: States) -> xr.Dataset:
     advance = progress.task("Observables", 3)
     data = states.expectations({pattern: pattern for pattern in plan.patterns})
     advance(1)
@@ -135,14 +156,14 @@ def _observables(plan: Study, states: DenseStates) -> xr.Dataset:
     return data
 
 
-def _scan(plan: Study, states: DenseStates, encoders: Mapping[str, Encoder]) -> xr.Dataset:
+def _scan(plan: Study, states: States, encoders: Mapping[str, Encoder]) -> xr.Dataset:
     def record(name: str | None, encoder: Encoder) -> xr.Dataset:
         low, high = encoder.success_interval
         return xr.Dataset(
             {
                 "training_cost": (("start", "step"), encoder.history),
                 "final_global_cost": ("start", encoder.global_cost),
-                "frozen": isinstance(plan.references[str(name)], Encoder),
+                "frozen": isinstance(plan.references.get(str(name)), Encoder),
                 "starts": encoder.starts,
                 "successes": encoder.successes,
                 "success_rate_low": low,

@@ -1,7 +1,7 @@
 """From a run file or a model's name, with overrides, to validated settings."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,20 @@ def parse_override(text: str) -> tuple[str, Any]:
         return key.strip(), value.strip()
 
 
+def parse_overrides(texts: Iterable[str] | None) -> dict[str, Any]:
+    return dict(map(parse_override, texts or []))
+
+
+def parse_list(text: str) -> list[Any]:
+    """Values between commas.
+
+    >>> parse_list("1,2,[3,4]"), parse_list("local, global")
+    ([1, 2, [3, 4]], ['local', 'global'])
+    """
+    values = parse_override(f"=[{text}]")[1]
+    return values if isinstance(values, list) else [word.strip() for word in text.split(",")]
+
+
 def read(source: str | Path, overrides: Mapping[str, Any]) -> tuple[Settings, Path, str]:
     """The settings, the folder that their paths start from, and the study's name."""
     path = Path(source)
@@ -61,7 +75,7 @@ def read(source: str | Path, overrides: Mapping[str, Any]) -> tuple[Settings, Pa
 def dumps(tables: dict[str, Any]) -> str:
     """Settings as a run file. Ranges and points are inline, which keeps the order of the axes."""
     document = dict(tables)
-    for name in ("grid", "references"):
+    for name in tables.keys() & {"grid", "references"}:
         document[name] = tomlkit.table()
         for key, value in tables[name].items():
             if isinstance(value, dict):
@@ -93,7 +107,5 @@ def _add_defaults(tables: dict[str, Any]) -> None:
             for name, limits in entry.plane.items()
         }
         tables["grid"] = grid if grid.keys() >= ranges.keys() else ranges | grid
-        points = {n: dict(zip(entry.plane, at, strict=True)) for n, at in entry.references.items()}
-        tables.setdefault("references", points)
         if entry.trash != Entry.trash and isinstance(tables.setdefault("encoder", {}), dict):
             tables["encoder"].setdefault("trash", entry.trash)

@@ -1,7 +1,7 @@
 """Budgets and finite-shot scans of a run folder."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,6 @@ from vqad.errors import InputError, VqadError, unknown
 from vqad.hardware import backends
 from vqad.hardware.preparation import FIDELITY, load_preparation
 from vqad.report import figures, summary
-from vqad.solvers import exact
 from vqad.states import States
 from vqad.study.folder import Folder, check_name
 from vqad.study.results import load_results
@@ -21,6 +20,7 @@ from vqad.study.study import Study
 from vqad.support import netcdf
 from vqad.workflows.budget import budget
 from vqad.workflows.follow import described, updated
+from vqad.workflows.labels import phase_labels
 from vqad.workflows.prepare import prepare
 from vqad.workflows.sample import rehearsal_quotes, sample
 from vqad.workflows.submit import submit
@@ -59,7 +59,7 @@ def _opened(
         choice = load_preparation(choice)
     with folder.claimed():
         encoders = {n: load_encoder(out / "encoders" / f"{n}.json") for n in references or known}
-        states = exact.solve(plan.problem, folder.stage("states", plan.problem.key)).at(**chosen)
+        states = plan.solve(folder).at(**chosen)
         if choice == "fitted":
             choice = cache(
                 partial(
@@ -179,11 +179,25 @@ def follow(out: Path, name: str | None, action: str, *, wait: bool = False) -> d
     return {"scans": reports}
 
 
+def _labelled(scan: xr.Dataset, results: xr.Dataset, path: Path) -> xr.Dataset:
+    """Store phase labels in a scan, if it was made of these very results and they have phases."""
+    if "phase" not in results or "phase" in scan:
+        return scan
+    labels = phase_labels(scan, results)
+    same = results["score"].reindex_like(scan["exact_score"], method=None)
+    if not (abs(same - scan["exact_score"]) < 1e-6).all():
+        return scan
+    netcdf.write(scan := scan.assign(labels), path, "scan")
+    return scan
+
+
 def _collected(out: Path, name: str, report: dict[str, Any]) -> dict[str, Any]:
     """Draw a scan's results if it has any, and add them to its report."""
     path, report = out / "scans" / f"{name}.nc", {"name": name} | report
     if not path.exists():
         return report
     result: xr.Dataset = netcdf.read(path, "scan")
+    with suppress(InputError):  # the folder's results may since have been replaced
+        result = _labelled(result, load_results(out), path)
     figures.draw_scan(result, out / "figures", name)
     return report | summary.of_scan(result) | {"file": str(path)}

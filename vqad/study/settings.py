@@ -38,6 +38,7 @@ class EncoderTable(Record):
     ansatz: Annotated[str, Word] = "hardware-efficient"
     layers: int | None = None
     trash: Any = None
+    window: Any = None
 
 
 class TrainingTable(Record):
@@ -46,6 +47,11 @@ class TrainingTable(Record):
     steps: int | None = None
     step_size: float | None = None
     backend: Annotated[str | None, Word] = None
+
+
+class ScalingTable(Record):
+    sizes: list[int] | None = None
+    boundary: Annotated[str | None, Word] = None
 
 
 class ObservablesTable(Record):
@@ -62,4 +68,5 @@ class Settings(Record):
     encoder: EncoderTable = EncoderTable()
     training: TrainingTable = TrainingTable()
     observables: ObservablesTable = ObservablesTable()
+    scaling: ScalingTable | None = None
     references: dict[str, Any] | None = None

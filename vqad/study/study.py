@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,13 @@ from vqad.errors import InputError, unknown
 from vqad.models import CATALOGUE, Grid, Model, from_terms
 from vqad.models.grid import span
 from vqad.solvers import exact
+from vqad.states import States
 from vqad.study import runfile
-from vqad.study.folder import check_name
-from vqad.study.settings import ModelTable, Range
+from vqad.study.folder import Folder, check_name
+from vqad.study.settings import ModelTable, Range, ScalingTable
 from vqad.support.machine import require_memory
 from vqad.support.records import validated
+from vqad.workflows.family import Family
 
 MAX_REFERENCES = 24
 PATTERNS = ("X", "Y", "Z", "XX", "YY", "ZZ")
@@ -31,7 +33,8 @@ class Study:
     """Everything that a run needs.
 
     Attributes:
-        references: for each name, a frozen encoder or the grid of points to train on.
+        references: for each name, a frozen encoder or the grid of points to train on. If there
+            are none, a run finds the phases and takes one from each.
     """
 
     def __init__(self, source: str | Path, overrides: Mapping[str, Any]) -> None:
@@ -41,20 +44,63 @@ class Study:
         if not settings.grid and self.model.parameters:
             raise InputError(f"[grid] is missing. Give it {', '.join(self.model.parameters)}.")
         self.grid = Grid.of({name: _axis(name, given) for name, given in settings.grid.items()})
-        self.problem = exact.Problem(self.model, self.grid, levels=settings.solver.levels)
+        self.model.complete(self.grid)
         self.cache_gb = settings.solver.cache_gb or exact.CACHE_GB
         table = settings.encoder
-        self.ansatz = Ansatz(table.ansatz, self.model.sites, trash=table.trash, layers=table.layers)
+        self.ansatz = Ansatz(
+            table.ansatz,
+            self.model.sites,
+            trash=table.trash,
+            layers=table.layers,
+            window=table.window,
+        )
         self.training = Training(
             seed=settings.seed, **settings.training.model_dump(exclude_none=True)
         )
         self.patterns = self._patterns()
-        given = self._corners() if settings.references is None else settings.references
         self.files: dict[str, Path] = {}
-        _check_names(list(given))
-        self.references = {name: self._reference(name, value) for name, value in given.items()}
-        numbers = self.grid.size * len(given) * (40 + self.training.starts)
+        given = settings.references
+        if given is not None:
+            _check_names(list(given))
+        elif not self.grid.scanned:  # one point has no phases to find
+            given = {"point": self.grid.point(0)}
+        self.references = {n: self._reference(n, value) for n, value in (given or {}).items()}
+
+    @cached_property
+    def problem(self) -> exact.Problem:
+        """At the model's own size."""
+        return exact.Problem(self.model, self.grid, levels=self.settings.solver.levels)
+
+    def check_room(self, folder: Folder) -> None:
+        """Refuse a run that would not fit this machine."""
+        exact.require_room(self.problem, folder.cache, self.cache_gb)
+        numbers = self.grid.size * (len(self.references) or 4) * (40 + self.training.starts)
         require_memory(24 * numbers, "Holding the results", "Coarsen the grid.")
+
+    def solve(self, folder: Folder) -> States:
+        self.check_room(folder)
+        return exact.solve(self.problem, folder.stage("states", self.problem.key))
+
+    def family(self) -> Family:
+        """The sizes that test boundaries."""
+        table = self.settings.scaling or ScalingTable()
+        return Family.of(self.model, self.grid, table.sizes, table.boundary)
+
+    def described(self) -> dict[str, Any]:
+        model = self.model
+        return {"model": model.name, "sites": model.sites, "boundary": model.boundary}
+
+    def usual(self) -> dict[str, Grid]:
+        """The references that the catalogue suggests for this model."""
+        entry = runfile.built_in(self.model.name)
+        return (
+            {
+                name: self.points(dict(zip(entry.plane, at, strict=True)))
+                for name, at in entry.references.items()
+            }
+            if entry
+            else {}
+        )
 
     def resolved(self) -> dict[str, Any]:
         """Every setting, defaults included. A frozen encoder is named by its run folder copy."""
@@ -73,7 +119,7 @@ class Study:
             else {axis: values.tolist() for axis, values in value.axes.items()}
             for name, value in self.references.items()
         }
-        return tables
+        return {name: table for name, table in tables.items() if table or name != "references"}
 
     def check_inputs_survive(self, out: Path) -> None:
         """Refuse a run that would write another encoder over one that it reads."""
@@ -93,20 +139,12 @@ class Study:
             self.model.pattern(pattern)
         return list(dict.fromkeys(pattern.strip().upper() for pattern in patterns))
 
-    def _corners(self) -> dict[str, Any]:
-        """The references of a model that has none: the corners of its first two scanned axes."""
-        scanned = [name for name, values in self.grid.axes.items() if values.size > 1][:2]
-        first = self.grid.point(0)
-        ends = itertools.product(*(self.grid.axes[name][[0, -1]].tolist() for name in scanned))
-        points = [first | dict(zip(scanned, corner, strict=True)) for corner in ends]
-        return {f"corner_{number}": point for number, point in enumerate(points, 1)}
-
     def _reference(self, name: str, given: Any) -> Encoder | Grid:
         try:
             if not isinstance(given, dict):
                 raise InputError('It must be a point, as in { h = 0.5 }, or { file = "a.json" }.')
             if "file" not in given:
-                return self._points(given)
+                return self.points(given)
             if len(given) > 1 or not isinstance(given["file"], str):
                 raise InputError('A frozen encoder takes only a path, as in { file = "a.json" }.')
             self.files[name] = self.base / given["file"].replace("\\", "/")
@@ -116,7 +154,7 @@ class Study:
         except InputError as error:
             raise InputError(f"Reference {name!r}: {error}") from None
 
-    def _points(self, given: dict[str, Any]) -> Grid:
+    def points(self, given: dict[str, Any]) -> Grid:
         """A parameter left out takes the grid's only value, or else the model's default."""
         for name in given:
             if name not in self.model.parameters:

@@ -31,7 +31,13 @@ starts = 12
 steps = 300
 step_size = 0.1
 
-[references]    # a point to train on, or a frozen encoder: {{ file = "NAME.json" }}
+# [scaling]    # what each boundary is tested on; by default, rings that suit the order
+# sizes = [8, 12, 16]
+# boundary = "periodic"
+
+# With references, a run trains on those, works at one size only, and finds no phases.
+# Each is a point, or a frozen encoder: {{ file = "NAME.json" }}
+# [references]
 {references}
 """
 
@@ -48,7 +54,7 @@ def template(name: str) -> str:
     ]
     grid += [f"# {axis} = {value}" for axis, value in model.parameters.items() if value is not None]
     references = [
-        f"{label} = {{ {', '.join(f'{a} = {v}' for a, v in zip(entry.plane, at, strict=True))} }}"
+        f"# {label} = {{ {', '.join(f'{a} = {v}' for a, v in zip(entry.plane, at, strict=True))} }}"
         for label, at in entry.references.items()
     ]
     return _TEMPLATE.format(

@@ -70,7 +70,7 @@ def threaded(
     """
     items = list(items)
     workers = int(min(cores(), len(items), memory() / 4 / max(bytes_each, 1)))
-    if workers <= 1:
+    if workers <= 1 or hasattr(_worker, "stop"):  # a worker has only its own core
         yield from map(work, items)
         return
     stop = Event()

@@ -24,6 +24,16 @@ def show_progress() -> Iterator[None]:
         _display.reset(token)
 
 
+@contextmanager
+def hidden() -> Iterator[None]:
+    """Draw no bars for the steps inside the block, which are parts of a larger one."""
+    token = _display.set(None)
+    try:
+        yield
+    finally:
+        _display.reset(token)
+
+
 def pause() -> None:
     """Stop redrawing the bars, so that a question can be asked below them."""
     if (display := _display.get()) and display.tasks:

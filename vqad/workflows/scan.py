@@ -94,8 +94,7 @@ def controls(
 
     @cache
     def untrained(circuit: Circuit) -> xr.Dataset:
-        # Another stream than training's, whose starts would otherwise be these very encoders.
-        random = np.random.default_rng([seed, 1]).uniform(-np.pi, np.pi, (draws, circuit.size))
+        random = random_angles(circuit, seed, draws)
         scores = readout.scores(circuit, np.vstack([np.zeros(circuit.size), random]), states)
         return xr.Dataset(
             {
@@ -105,6 +104,11 @@ def controls(
         )
 
     return gathered(encoder, lambda name, one: untrained(one.circuit))
+
+
+def random_angles(circuit: Circuit, seed: int, draws: int = RANDOM_ENCODERS) -> np.ndarray:
+    """From another stream than training's, whose starts would otherwise be these very encoders."""
+    return np.random.default_rng([seed, 1]).uniform(-np.pi, np.pi, (draws, circuit.size))
 
 
 def reconstruction_fidelity(encoder: Encoder, states: States) -> xr.DataArray:

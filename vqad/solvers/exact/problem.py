@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -51,11 +51,10 @@ class Problem:
             self.dim = math.comb(model.sites, model.particles)
         if not isinstance(levels, int | np.integer) or not 1 <= levels <= min(MAX_LEVELS, self.dim):
             raise InputError(f"levels must be from 1 to {min(MAX_LEVELS, self.dim)}, not {levels}.")
-        expansion = model.expand(grid, *([beside] if beside else []))
+        self.expansion = expansion = model.expand(grid, *([beside] if beside else []))
         self.term_norms = np.array([term.norm_bound for term in expansion.terms])
-        coefficients = expansion.coefficients[: grid.size]
-        norm = np.abs(coefficients) @ self.term_norms
-        self.points = Points(coefficients, norm, np.where(norm > 0, norm.clip(max=1), 1))
+        self.points = self.with_coefficients(expansion.coefficients[: grid.size])
+        norm = self.points.norm
         if norm.max() > MAX_NORM:
             raise InputError(
                 f"At {describe(grid.point(int(norm.argmax())))} the couplings add up to "
@@ -72,6 +71,10 @@ class Problem:
             raise InputError("The model has a filling, but its terms do not conserve ΣZ.")
         self._size_up()
         self.advance: Callable[[float], None] = lambda amount: None
+
+    def with_coefficients(self, coefficients: np.ndarray) -> Points:
+        norm = np.abs(coefficients) @ self.term_norms
+        return Points(coefficients, norm, np.where(norm > 0, norm.clip(max=1), 1))
 
     def _size_up(self) -> None:
         """Choose batch and tile sizes from an estimate of the largest sector."""
@@ -169,12 +172,15 @@ class Problem:
 
     def accept(self, energy: np.ndarray, residual: np.ndarray, points: np.ndarray) -> None:
         """Raise unless these solutions have converged."""
-        self.require(~np.isnan(energy) & (residual <= RESIDUAL * self.points.unit[points]), points)
+        self.require(self.points[points].converged(energy, residual), points)
 
     def require(self, converged: np.ndarray, points: np.ndarray) -> None:
         if not converged.all():
-            where = describe(self.grid.point(points[converged.argmin()]))
-            raise ConvergenceError(
-                f"The exact solver did not converge at {where}. Levels there may be too dense "
-                "for the spread of the couplings; move or drop that point."
-            )
+            raise unconverged(self.grid.point(points[converged.argmin()]))
+
+
+def unconverged(point: Mapping[str, float]) -> ConvergenceError:
+    return ConvergenceError(
+        f"The exact solver did not converge at {describe(point)}. Levels there may be too dense "
+        "for the spread of the couplings; move or drop that point."
+    )

@@ -1,4 +1,4 @@
-"""Finding the lowest level of each parity at every point of one tile.
+"""Finding the lowest level of each parity at every point of a tile, or of any growing set.
 
 The lowest level of a sector is concave in the coefficients, and so is the sum of its two
 lowest. Values at solved points therefore give floors at the points between them. The first
@@ -6,14 +6,15 @@ floor drops sectors that cannot win. The second proves that a warm start found t
 level, and that it is not degenerate. Wherever a floor is too low, a cold start decides.
 """
 
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from vqad.models.tiles import Round, rounds
 from vqad.solvers.exact.krylov import PROBE
-from vqad.solvers.exact.problem import Problem
-from vqad.solvers.exact.spectra import MARGIN, TIE
+from vqad.solvers.exact.problem import Problem, unconverged
+from vqad.solvers.exact.spectra import MARGIN, TIE, Points
 from vqad.solvers.exact.subspace import Subspace
 from vqad.support.machine import batches
 
@@ -44,34 +45,53 @@ class Found:
 
 
 class Search:
-    """The state of one tile's solution. Arrays have shape (sectors, points)."""
+    """The solution at a growing set of points. Arrays have shape (sectors, points).
 
-    def __init__(self, problem: Problem, tile: np.ndarray) -> None:
-        self.problem, self.tile = problem, tile
-        self.points = problem.points[tile.ravel()]
-        shape = len(problem.sectors), tile.size
-        self.floor, self.pair_floor = np.full(shape, -np.inf), np.full(shape, -np.inf)
-        self.ceiling, self.energy = np.full(shape, np.inf), np.full(shape, np.inf)
-        self.gap, self.residual = np.full(shape, np.inf), np.zeros(shape)
+    Args:
+        where: gives a point's parameters from its number, for messages.
+    """
+
+    def __init__(self, problem: Problem, where: Callable[[int], Mapping[str, float]]) -> None:
+        self.problem, self.where, self.points = problem, where, problem.points[:0]
+        empty = np.empty((len(problem.sectors), 0))
+        self.floor = self.pair_floor = self.ceiling = self.energy = empty
+        self.gap = self.residual = empty
         self.vectors: dict[tuple[int, int], np.ndarray] = {}
         self.subspaces: dict[int, Subspace] = {}
 
-    def run(self) -> tuple[Found, list[np.ndarray]]:
-        """Solve the tile, and return the candidates with their vectors."""
-        for step in rounds(self.tile.shape, FIRST_ROUND):
-            self._bound(step)
-            for members in self.problem.classes:
-                self._settle(np.flatnonzero(members), step.points)
-            self._forget_losers()
+    def add(self, points: Points) -> None:
+        """Give these points the next numbers."""
+
+        def grown(array: np.ndarray, value: float) -> np.ndarray:
+            return np.hstack([array, np.full((len(array), len(points)), value)])
+
+        self.points += points
+        self.floor, self.pair_floor = grown(self.floor, -np.inf), grown(self.pair_floor, -np.inf)
+        self.ceiling, self.energy = grown(self.ceiling, np.inf), grown(self.energy, np.inf)
+        self.gap, self.residual = grown(self.gap, np.inf), grown(self.residual, 0)
+
+    def solve(self, step: Round, classes: Iterable[np.ndarray]) -> None:
+        """Find the lowest level in each set of sectors. Only ground states keep their vectors."""
+        self._bound(step)
+        for members in classes:
+            self.settle(np.flatnonzero(members), step.points)
+        tied = self.tied()
+        self.vectors = {key: vector for key, vector in self.vectors.items() if tied[key]}
+
+    def run(self, tile: np.ndarray) -> tuple[Found, list[np.ndarray]]:
+        """Solve a tile of the problem's grid, and return the candidates with their vectors."""
+        self.add(self.problem.points[tile.ravel()])
+        for step in rounds(tile.shape, FIRST_ROUND):
+            self.solve(step, self.problem.classes)
             self.problem.advance(len(step.points))
-        point, sector = np.nonzero(self._tied().T)
+        point, sector = np.nonzero(self.tied().T)
         by_parity = [
             self.energy[members].min(axis=0, initial=np.inf) for members in self.problem.parities[1]
         ]
         found = Found(
             np.stack(by_parity, axis=1),
             *self._levels(),
-            self.tile.ravel()[point],
+            tile.ravel()[point],
             sector,
             self.energy[sector, point],
             self.residual[sector, point],
@@ -80,6 +100,10 @@ class Search:
         return found, [
             self.vectors[key] for key in zip(sector.tolist(), point.tolist(), strict=True)
         ]
+
+    def require(self, converged: np.ndarray, points: np.ndarray) -> None:
+        if not converged.all():
+            raise unconverged(self.where(int(points[converged.argmin()])))
 
     def _bound(self, step: Round) -> None:
         if step.left is None or step.right is None:
@@ -95,7 +119,7 @@ class Search:
             between = (1 - share) * floor[:, step.left] + share * floor[:, step.right]
             floor[:, step.points] = between - levels * slack
 
-    def _settle(self, sectors: np.ndarray, points: np.ndarray) -> None:
+    def settle(self, sectors: np.ndarray, points: np.ndarray) -> None:
         """Solve, among these sectors, every one that comes close to being the lowest."""
         margin = MARGIN * self.points.unit[points]
         block = np.ix_(sectors, points)
@@ -119,7 +143,7 @@ class Search:
 
     def _probe(self, sector: int, points: np.ndarray) -> None:
         energy = self.problem.spectra[sector].energy(self.points[points])
-        self.problem.require(~np.isnan(energy), self.tile.ravel()[points])
+        self.require(~np.isnan(energy), points)
         self.floor[sector, points] = energy - PROBE * self.points.unit[points]
         self.ceiling[sector, points] = energy
 
@@ -145,7 +169,7 @@ class Search:
                 badness[batch] > ROUGH * self.points.unit[points],
                 self.pair_floor[sector, points],
             )
-            self.problem.accept(energy, residual, self.tile.ravel()[points])
+            self.require(self.points[points].converged(energy, residual), points)
             at = sector, points
             self.energy[at] = self.floor[at] = self.ceiling[at] = energy
             self.residual[at], self.gap[at] = residual, second - energy
@@ -153,23 +177,19 @@ class Search:
             self.vectors |= {(sector, p): v.copy() for p, v in zip(points, vectors, strict=True)}
             subspace.add(vectors)
 
-    def _tied(self) -> np.ndarray:
+    def tied(self) -> np.ndarray:
         return self.energy <= self.energy.min(axis=0) + TIE * self.points.unit
-
-    def _forget_losers(self) -> None:
-        tied = self._tied()
-        self.vectors = {key: vector for key, vector in self.vectors.items() if tied[key]}
 
     def _levels(self) -> tuple[np.ndarray, np.ndarray]:
         """The lowest levels over all sectors, each as often as it occurs, and their sectors."""
         count = self.problem.levels if self.problem.levels > 1 else 0
-        levels = np.full((self.tile.size, count), np.inf)
+        levels = np.full((len(self.points), count), np.inf)
         homes = np.zeros(levels.shape, int)
         for sector in np.argsort(self.floor.mean(axis=1)) if count else []:
             points = np.flatnonzero(self.floor[sector] < levels[:, -1])
             spectrum = self.problem.spectra[sector]
             more = spectrum.levels(self.points[points], count, levels[points, -1])
-            self.problem.require(~np.isnan(more).any(axis=1), self.tile.ravel()[points])
+            self.require(~np.isnan(more).any(axis=1), points)
             more = np.tile(more, self.problem.sectors[sector].copies)
             order = np.argsort(np.hstack([levels[points], more]), axis=1)[:, :count]
             for kept, new in ((levels, more), (homes, np.full(more.shape, sector))):

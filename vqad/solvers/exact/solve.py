@@ -37,7 +37,7 @@ def solve(
         if finished := tiles[name]:
             problem.advance(tile.size)
             return finished
-        found, vectors = Search(problem, tile).run()
+        found, vectors = Search(problem, lambda p: grid.point(tile.flat[p])).run(tile)
         store.write(name, vectors, found)
         return found
 

@@ -42,6 +42,13 @@ class Points:
     def __getitem__(self, index: np.ndarray | slice) -> Self:
         return type(self)(self.coefficients[index], self.norm[index], self.unit[index])
 
+    def __add__(self, other: Self) -> Self:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return type(self)(*map(np.concatenate, pairs))
+
+    def converged(self, energy: np.ndarray, residual: np.ndarray) -> np.ndarray:
+        return ~np.isnan(energy) & (residual <= RESIDUAL * self.unit)
+
     def resolved(self, energy: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Where a floor on the second level shows `energy` to be the lowest, and alone."""
         return second > energy + MARGIN * self.unit

@@ -1,0 +1,83 @@
+"""Phases, critical points and sweeps, as text for people."""
+
+import textwrap
+from collections import Counter
+from typing import Any
+
+from vqad.cli.common import table
+from vqad.models.grid import describe
+from vqad.phases.features import LEVEL_CROSSING
+from vqad.report.summary import with_error
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def phases_text(summary: dict[str, Any]) -> list[str]:
+    rows = [["phase", "share", "marked by (against the most alike neighbour)"]]
+    for k, region in enumerate(summary["regions"]):
+        strings = [
+            f"{s['string']} {s['inside']:+.2f} ({s['outside']:+.2f})" for s in region["order"]
+        ]
+        rows.append([str(k), f"{region['share']:.0%}", ", ".join(strings[:3])])
+    lines = [f"{counted(summary['phases'], 'phase')}, {summary['tested']}."]
+    lines += ["", *table(rows), ""] * (summary["phases"] > 1)
+    if "transitions" in summary:
+        return lines + _features(summary)
+    totals: Counter[tuple[Any, ...]] = Counter()
+    for line in summary["boundaries"]:
+        totals["all", *line["phases"]] += len(line["points"])
+        totals["confirmed", *line["phases"]] += sum(line["confirmed"])
+    for _, a, b in sorted(key for key in totals if key[0] == "all"):
+        name = (
+            f"Boundary of phases {a} and {b}" if a >= 0 else "Transitions that end within a phase"
+        )
+        lines.append(
+            f"{name}: {totals['confirmed', a, b]} of {totals['all', a, b]} crossings confirmed"
+        )
+    others = [counted(count, kind) for kind, count in summary["features"].items() if count]
+    return lines + [f"Within the phases: {', '.join(others)}"] * bool(others)
+
+
+def located_text(summary: dict[str, Any]) -> str:
+    low, high = summary["window"]
+    where = ", ".join(filter(None, [summary["model"], describe(summary["fixed"])]))
+    heading = f"{where}, {summary['axis']} from {low:g} to {high:g}, {summary['tested']}"
+    return "\n".join([heading, "", *_features(summary), ""])
+
+
+def _features(summary: dict[str, Any]) -> list[str]:
+    axis, lines = summary["axis"], []
+    for one in summary["transitions"]:
+        order = "order undecided" if one["kind"] == "transition" else one["kind"]
+        lines.append(f"Transition at {axis} = {with_error(one['value'], one['error'])}, {order}")
+        rows = [
+            [" ", name.replace("_", " "), with_error(**check)]
+            for name, check in one.get("checks", {}).items()
+        ]
+        lines += table(rows)
+    lines = lines or ["No transition is confirmed."]
+    crossings = [one for one in summary["other_features"] if one["kind"] == LEVEL_CROSSING]
+    for one in summary["other_features"]:
+        if one not in crossings:
+            text = f"{one['kind'].capitalize()} near {axis} = {one['value']:.3g}. {one['reason']}"
+            lines += textwrap.wrap(text, 100, subsequent_indent="  ")
+    if crossings:
+        places = ", ".join(f"{one['value']:.3g}" for one in crossings)
+        lines += textwrap.wrap(f"Level crossings of the largest size at {axis} = {places}", 100)
+    return lines
+
+
+def sweep_text(summary: dict[str, Any]) -> str:
+    rows = [["step", "cost", "layers", "trash", "successes", "rate (68%)", "steps", "1-p0"]]
+    rows[0] += ["compressed", "gradient variance"]
+    for one in summary["settings"]:
+        cells = ["{step_size:g}", "{cost}", "{layers}", "{trash}", "{successes} of {starts}"]
+        cells += ["{success_rate_low:.2f} to {success_rate_high:.2f}"]
+        cells += ["" if one["median_steps"] is None else "{median_steps:.0f}"]
+        cells += ["{median_global_cost:.1e}"]
+        cells += ["" if one["compressed_share"] is None else "{compressed_share:.0%}"]
+        rows.append([cell.format(**one) for cell in [*cells, "{gradient_variance:.1e}"]])
+    note = "Steps to success and the final 1-p0 are medians over the starts."
+    return "\n".join([f"Trained on {summary['reference']}.", "", *table(rows), "", note])

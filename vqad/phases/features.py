@@ -1,0 +1,276 @@
+"""The size test: what each peak and jump on a line is, from how it changes with size.
+
+Three sizes decide: the largest, and those nearest to ¾ and ½ of it. Rates are powers of the size.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+import numpy as np
+
+from vqad.phases.profile import FAINT, Jump, Peak, Profile
+
+CONTINUOUS, FIRST_ORDER, UNDETERMINED = "continuous", "first order", "transition"
+LEVEL_CROSSING, CROSSOVER, CANDIDATE = "level crossing", "crossover", "candidate"
+TRANSITIONS = (CONTINUOUS, FIRST_ORDER, UNDETERMINED)
+
+GROWTH = 0.11
+"""The least rate at which a transition's peak grows. An Ising peak has 0.2 to 0.4."""
+SETTLED = 0.03
+"""A peak that grows more slowly than this is a crossover."""
+PERSISTENCE = 0.88
+"""A divergent slope gains at least as much from each doubling of the size as from the last."""
+NARROWING, ISING_NARROWING = 0.72, 0.85
+"""The least rate at which its peak narrows, which tends to 1/ν; the second if the gains fade."""
+DRIFT = 0.35
+"""How far a peak may move between the last two sizes, in widths."""
+STEEP = 1.3
+"""Growth beyond this rate is too fast to tell from a first-order transition's."""
+LASTING, FADING = 0.35, 1.3
+"""A jump that shrinks more slowly than the first rate stays; faster than the second, it goes."""
+SMALLEST_JUMP = 0.015
+"""A lower jump confirms nothing by its height alone."""
+
+Mark = TypeVar("Mark", Peak, Jump, Peak | Jump)
+
+
+@dataclass(frozen=True)
+class Feature:
+    """Something steep on a line, with the evidence for its kind.
+
+    Attributes:
+        place: at the largest size.
+        marks: the peak or jump that it is at each size, as far down as it can be followed.
+        growth, narrowing: the rates at which its height grows and its width shrinks.
+        edge: whether it is too near the window's end to say on which side it lies.
+    """
+
+    kind: str
+    place: float
+    reason: str
+    marks: Mapping[int, Peak | Jump] = field(default_factory=dict)
+    growth: float = np.nan
+    narrowing: float = np.nan
+    edge: bool = False
+
+    @property
+    def is_transition(self) -> bool:
+        return self.kind in TRANSITIONS
+
+    @property
+    def drift(self) -> float:
+        """How far it would still move if it converged as 1/N²."""
+        if len(self.marks) < 2:
+            return 0.0
+        (small, before), (large, now) = sorted(self.marks.items())[-2:]
+        return (now.place - before.place) / ((large / small) ** 2 - 1)
+
+    @property
+    def limit(self) -> float:
+        """A rough place in the infinite chain."""
+        return self.place + self.drift * self.is_transition
+
+    @property
+    def spread(self) -> float:
+        """The distance over which the readings change across it."""
+        mark = self.marks[max(self.marks)] if self.marks else None
+        return mark.width if isinstance(mark, Peak) else mark.reach if mark else 0.0
+
+
+def classify(profiles: Mapping[int, Profile], window: tuple[float, float]) -> list[Feature]:
+    """The features within `window`, in order. The profiles, by size, may reach beyond it."""
+    sizes = sorted(profiles)
+    largest = profiles[sizes[-1]]
+    peaks = [_of_peak(peak, profiles) for peak in largest.peaks]
+    jumps = [_of_jump(jump, profiles) for jump in largest.jumps]
+    features = [*peaks, *(_unless_covered(jump, peaks) for jump in jumps), *_rising_ends(profiles)]
+    inside = []
+    for feature in sorted(features, key=lambda feature: feature.place):
+        depth = min(feature.limit - window[0], window[1] - feature.limit)
+        if depth >= -feature.spread * (feature.kind != CROSSOVER):
+            edge = feature.edge or depth < max(abs(feature.drift) / 2, feature.spread / 20)
+            inside.append(replace(feature, edge=edge))
+            if depth < 0 and feature.is_transition:
+                reason = "It behaves as a transition, but lies just outside the window."
+                inside[-1] = replace(inside[-1], kind=CANDIDATE, reason=reason)
+    return inside
+
+
+def deciding(sizes: Sequence[int]) -> list[int]:
+    """Up to three sizes, rising."""
+    chosen = [max(sizes)]
+    for share in (0.75, 0.5):
+        if smaller := [size for size in sorted(sizes) if size < chosen[0]]:
+            chosen.insert(0, min(smaller, key=lambda size: abs(size - share * max(sizes))))
+    return chosen
+
+
+def nearest(marks: Sequence[Mark], place: float) -> Mark | None:
+    return min(marks, key=lambda mark: abs(mark.place - place), default=None)
+
+
+def _rate(values: Mapping[int, float]) -> float:
+    (small, before), (large, now) = sorted(values.items())[-2:]
+    return float(np.log(now / before) / np.log(large / small))
+
+
+def _summits(profile: Profile) -> list[Peak]:
+    return [*profile.peaks, *(jump.summit for jump in profile.jumps if jump.summit)]
+
+
+def _of_peak(peak: Peak, profiles: Mapping[int, Profile]) -> Feature:
+    sizes = sorted(profiles, reverse=True)
+    marks, last = {sizes[0]: peak}, peak
+    for size in sizes[1:]:
+        found = nearest(_summits(profiles[size]), last.place)
+        if not found or abs(found.place - last.place) > 1.5 * max(found.width, last.width):
+            break
+        marks[size] = last = found
+    used = {size: marks[size] for size in deciding(sizes) if size in marks}
+    if len(used) < 2:
+        return Feature(CANDIDATE, peak.place, "It was seen at one size only.", marks)
+    growth = _rate({size: mark.height for size, mark in used.items()})
+    narrowing = -_rate({size: mark.width for size, mark in used.items()})
+    before = list(used.values())[-2]
+    # A maximum that a level crossing cuts off has no true height or width.
+    clean = [mark in profiles[size].peaks for size, mark in used.items()]
+    gains = np.diff([mark.height for mark in used.values()]) / np.diff(np.log(list(used)))
+    fading = len(gains) > 1 and all(clean) and gains[1] < PERSISTENCE * gains[0]
+    allowed = 1.5 if growth > STEEP else 1.0 if _converges(used, 1.5) else DRIFT
+    kind = CANDIDATE
+    if abs(peak.place - before.place) > allowed * before.width:
+        reason = "The peak moves too far with size to be trusted."
+    elif _among_crossings(used, profiles):
+        reason = "Level crossings that move with size disturb the peak."
+    elif growth < SETTLED:
+        kind, reason = CROSSOVER, "The peak of the slope does not grow with size."
+    elif growth < GROWTH:
+        reason = "The peak grows too slowly to tell a transition from a crossover."
+    elif gains[0] < SETTLED * before.height or (growth > STEEP and len(used) < min(3, len(sizes))):
+        reason = "The peak grows only at the largest size."
+    elif clean[-2] and narrowing < (ISING_NARROWING if fading else NARROWING):
+        reason = (
+            "The peak sharpens ever more slowly, as at a narrow crossover or some way past a "
+            "Kosterlitz-Thouless point."
+        )
+    else:
+        kind = CONTINUOUS if growth < STEEP else UNDETERMINED
+        reason = "The peak of the slope keeps growing and narrowing with size."
+    return Feature(kind, peak.place, reason, marks, growth, narrowing)
+
+
+def _converges(used: Mapping[int, Peak | Jump], power: float) -> bool:
+    """Whether three places close in at least as fast as N^−power."""
+    moves = np.diff([mark.place for mark in used.values()])
+    shares = np.abs(moves / np.diff(np.array(list(used), float) ** -power))
+    return len(shares) > 1 and bool(shares[1] <= shares[0])
+
+
+def _among_crossings(used: Mapping[int, Peak], profiles: Mapping[int, Profile]) -> bool:
+    """Whether a sizeable jump lies on the peak at one of the last two sizes, but not at both."""
+    pair = list(used)[-2:]
+    for size, other in (pair, pair[::-1]):
+        peak = used[size]
+        for jump in profiles[size].jumps:
+            twin = nearest(profiles[other].jumps, jump.place)
+            fixed = twin and abs(twin.place - jump.place) <= 1.5 * (twin.reach + jump.reach)
+            sizeable = jump.height > 0.1 * peak.height * peak.width
+            if sizeable and not fixed and abs(jump.place - peak.place) < 0.8 * peak.width:
+                return True
+    return False
+
+
+def _of_jump(jump: Jump, profiles: Mapping[int, Profile]) -> Feature:
+    sizes = sorted(profiles, reverse=True)
+    marks: dict[int, Peak | Jump] = {sizes[0]: jump}
+    last: Peak | Jump = jump
+    for size in sizes[1:]:
+        # Within one sector, a jump may be a peak that has grown too narrow to resolve.
+        sharp = [] if jump.changes_sector else profiles[size].peaks
+        options: list[Peak | Jump] = [*profiles[size].jumps, *sharp]
+        if not (found := nearest(options, last.place)):
+            break
+        marks[size] = last = found
+    used = {size: marks[size] for size in deciding(sizes) if size in marks}
+    if len(sizes) < 2:
+        kind = LEVEL_CROSSING if jump.changes_sector else CANDIDATE
+        return Feature(kind, jump.place, "It was seen at one size only.", marks)
+    moving = Feature(LEVEL_CROSSING, jump.place, "The jump moves with size.", {sizes[0]: jump})
+    if len(used) < min(3, len(sizes)):
+        return moving
+    # A Gaussian peak of the slope adds up to 2.5 heights times widths.
+    steps = {n: m.height * (2.5 * m.width if isinstance(m, Peak) else 1) for n, m in used.items()}
+    growth = _rate(steps)
+    if any(isinstance(mark, Peak) for mark in used.values()):
+        growth = max(growth, 0.0) if jump.height > max(steps.values()) / 5 else growth
+    reaches = [m.width if isinstance(m, Peak) else m.reach for m in used.values()]
+    moves = np.abs([mark.place - jump.place for mark in used.values()])
+    fixed = bool((moves <= 1.5 * (jump.reach + np.array(reaches))).all())
+    if not fixed and not (
+        jump.height > SMALLEST_JUMP and _ends_a_plateau(used, profiles, growth > -LASTING)
+    ):
+        return moving
+    where = "stays in place" if fixed else "ends a plateau that lasts, settles in place"
+    summits = {n: m.summit.height for n, m in used.items() if isinstance(m, Jump) and m.summit}
+    if growth > -FADING and jump.height > SMALLEST_JUMP:
+        kind = FIRST_ORDER if growth > -LASTING else CONTINUOUS if growth < -0.7 else UNDETERMINED
+        how = "keeps its height" if kind == FIRST_ORDER else "shrinks no faster than about 1/N"
+    elif fixed and len(summits) == len(used) and _rate(summits) > GROWTH:
+        kind, how = CONTINUOUS, "the slope beside it grows with size"
+    elif growth > -LASTING and len(profiles[sizes[0]].jumps) < 3:
+        kind, how = CANDIDATE, "keeps its height, but is very low"
+    else:
+        kind, how = LEVEL_CROSSING, "fades with size"
+    return Feature(kind, jump.place, f"The jump {where} and {how}.", marks, growth)
+
+
+def _ends_a_plateau(
+    used: Mapping[int, Peak | Jump], profiles: Mapping[int, Profile], lasting: bool
+) -> bool:
+    """Whether a moving jump converges on the end of a long stretch that has no jumps.
+
+    The steps of a staircase all move as 1/N, and the stretches between them close up.
+    """
+    if not _converges(used, 0.8 if lasting else 1.4):
+        return False
+    moves = np.diff([mark.place for mark in used.values()])
+    rooms = []  # at each size, the distance to the next jump or end on the left and the right
+    for size, mark in used.items():
+        profile = profiles[size]
+        others = (
+            np.array([*profile.places[[0, -1]], *(j.place for j in profile.jumps)]) - mark.place
+        )
+        rooms.append([-others[others < 0].max(), others[others > 0].min()])
+    room = np.array(rooms)
+    if lasting:
+        return bool(abs(moves[1]) < 0.12 * room.min())
+    # A staircase eats into the plateau beside it as the size grows, but ever less.
+    plateau = room[:, int(moves[1] > 0)]
+    steady = moves[0] * moves[1] > 0 and plateau[-1] > 0.8 * plateau[-2]
+    return bool(steady and plateau[-1] > max(1.2 * room[-1].min(), abs(moves[1]) / 0.12))
+
+
+def _unless_covered(jump: Feature, peaks: Sequence[Feature]) -> Feature:
+    """A jump on the flank of a transition's peak is no second transition."""
+    for peak in peaks:
+        near = abs(peak.place - jump.place) < 2 * peak.spread
+        if near and peak.is_transition and jump.is_transition:
+            return replace(jump, kind=LEVEL_CROSSING, reason="It lies on a transition's flank.")
+    return jump
+
+
+def _rising_ends(profiles: Mapping[int, Profile]) -> list[Feature]:
+    """An end of the line where the slope is still rising, and grows with size."""
+    sizes, found = deciding(list(profiles))[-2:], []
+    largest = profiles[sizes[-1]]
+    for end, inner in ((0, 1), (-1, -2)):
+        if len(sizes) < 2 or any(len(profiles[size].slope[1]) < 2 for size in sizes):
+            break
+        heights = {size: profiles[size].slope[1][end] for size in sizes}
+        rising = largest.slope[1][end] > largest.slope[1][inner]
+        rising = rising and min(heights.values()) * largest.steps[end] > FAINT
+        if rising and (growth := _rate(heights)) > GROWTH:
+            reason = "The slope rises, and grows with size, up to the edge. Widen the window."
+            found.append(Feature(CANDIDATE, largest.places[end], reason, {}, growth, edge=True))
+    return found

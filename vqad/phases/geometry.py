@@ -1,0 +1,51 @@
+"""Labels and boundary lines between the points that were tested, in the unit cube."""
+
+import numpy as np
+from scipy.sparse.csgraph import depth_first_order, dijkstra, minimum_spanning_tree
+from scipy.spatial import KDTree, distance_matrix
+from scipy.special import erf
+
+from vqad.support.machine import batches
+
+
+def voted(points: np.ndarray, samples: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each point's label, by a vote of the samples round it in which nearer ones count more."""
+    tree, found = KDTree(samples), []
+    for batch in batches(len(points), 20_000):
+        distance, index = tree.query(points[batch], min(32, len(samples)))
+        weights = (distance + 1e-9) ** -3.0
+        votes = [(weights * (labels[index] == k)).sum(axis=1) for k in range(labels.max() + 1)]
+        found.append(np.argmax(votes, axis=0))
+    return np.concatenate(found)
+
+
+def chains(points: np.ndarray, reach: float) -> list[np.ndarray]:
+    """The points of one border in order, as lines that have no step longer than `reach`."""
+    distance = distance_matrix(points, points) + 1e-12
+    tree = minimum_spanning_tree(np.where(distance <= reach, distance, 0))
+    lines, left = [], set(range(len(points)))
+    while left:
+        along = dijkstra(tree, directed=False, indices=min(left))
+        end = int(np.where(np.isfinite(along), along, -1).argmax())
+        members = depth_first_order(tree, end, directed=False, return_predecessors=False)
+        line = members[np.argsort(dijkstra(tree, directed=False, indices=end)[members])]
+        left -= set(line.tolist())
+        lines += np.split(line, 1 + np.flatnonzero(distance[line[1:], line[:-1]] > reach))
+    return lines
+
+
+def clearance(
+    points: np.ndarray, border: np.ndarray, doubt: np.ndarray, lines: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's distance to the nearest boundary, and a confidence from 0 on it to 1 far off.
+
+    `border` holds the boundaries' points, each placed to within its `doubt`.
+    """
+    if not len(border):
+        return np.ones(len(points)), np.ones(len(points))
+    rows = np.column_stack([border, doubt])
+    shares = np.linspace(0, 1, 9)[:, None, None]
+    filled = [(1 - shares) * rows[line[:-1]] + shares * rows[line[1:]] for line in lines]
+    cloud = np.concatenate([rows, *(part.reshape(-1, rows.shape[1]) for part in filled)])
+    distance, index = KDTree(cloud[:, :-1]).query(points)
+    return distance, erf(distance / (2**0.5 * cloud[index, -1].clip(1e-12)))

@@ -1,0 +1,194 @@
+"""How a vector of readings changes along a line: where to look closer, its jumps and its peaks.
+
+Sizes of changes are root mean squares over the readings, such as the scores of many encoders.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial import polynomial
+from scipy.ndimage import binary_closing
+from scipy.signal import find_peaks
+
+STENCIL = 4
+"""A peak is placed by the polynomial through this many points on each side."""
+PROMINENCE = 0.02
+"""A peak stands at least this share of its height above the valleys beside it, and is
+resolved once the steps beside it fall short of it by less."""
+FAINT = 1e-4
+"""A smaller change of the readings, across a jump or a peak, is no feature."""
+
+
+class Resolution(NamedTuple):
+    """A step is halved while more than `change` of it is unexplained, down to the length `step`.
+
+    One across which the sector changes is known to be a jump, and stops at `crossing`.
+    """
+
+    step: float
+    crossing: float
+    change: float
+
+
+class Peak(NamedTuple):
+    """A maximum of the slope. Its width is √(height / curvature), the σ of a Gaussian."""
+
+    place: float
+    height: float
+    width: float
+
+
+class Jump(NamedTuple):
+    """A step that never resolved.
+
+    Attributes:
+        reach: how far from `place` it may lie.
+        summit: the slope's maximum, if that lies on the jump. Its width is then the distance in
+            which the slope halves.
+    """
+
+    place: float
+    height: float
+    reach: float
+    changes_sector: bool
+    summit: Peak | None
+
+
+def size_of(changes: np.ndarray) -> np.ndarray:
+    return np.sqrt((changes**2).mean(axis=-1))
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """Readings (points, readings) at rising `places`, with each point's symmetry sector.
+
+    `controls` are further readings that decide nothing, such as those of untrained encoders.
+    """
+
+    places: np.ndarray
+    readings: np.ndarray
+    sectors: np.ndarray
+    resolution: Resolution
+    controls: np.ndarray | None = None
+
+    def using(self, readings: np.ndarray) -> Profile:
+        """The profile of other readings at these places, broken at the same steps."""
+        other = Profile(self.places, readings, self.sectors, self.resolution)
+        vars(other)["broken"] = self.broken
+        return other
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        return np.diff(self.places)
+
+    @cached_property
+    def changes(self) -> np.ndarray:
+        return size_of(np.diff(self.readings, axis=0))
+
+    @cached_property
+    def _unexplained(self) -> np.ndarray:
+        """The part of each step's change that the slopes on neither side predict."""
+        steps = self.steps
+        slopes = np.diff(self.readings, axis=0) / steps[:, None]
+        misses = np.full((4, len(steps)), np.inf)
+        for side, order in enumerate((slice(None), slice(None, None, -1))):
+            bends, runs = np.diff(slopes[order], axis=0), steps[order][1:] + steps[order][:-1]
+            misses[side, order][1:] = size_of(bends)
+            trend = bends[:-1] * (runs[1:] / runs[:-1])[:, None]
+            misses[side + 2, order][2:] = size_of(bends[1:] - trend)
+        return np.minimum(misses.min(axis=0) * steps, self.changes)
+
+    @cached_property
+    def _crosses(self) -> np.ndarray:
+        return self.sectors[1:] != self.sectors[:-1]
+
+    @cached_property
+    def _shortest(self) -> np.ndarray:
+        step, crossing, _ = self.resolution
+        return self.steps < 1.5 * np.where(self._crosses, crossing, step)
+
+    @property
+    def unresolved(self) -> np.ndarray:
+        """The numbers of the steps to halve next."""
+        rough = self._crosses | (self._unexplained > self.resolution.change)
+        smooth, slope = np.flatnonzero(~self.broken), self.slope[1]
+        for top in self._tops:
+            if slope[top - 1 : top + 2].min() < (1 - PROMINENCE) * slope[top]:
+                near = smooth[top - 1 : top + 2]
+                rough[near] |= np.ptp(near) == 2 and self.changes[smooth[top]] > FAINT
+        return np.flatnonzero(rough & ~self._shortest)
+
+    @cached_property
+    def broken(self) -> np.ndarray:
+        """Whether each step is, or is part of, a jump."""
+        sudden = self._unexplained > np.maximum(self.resolution.change, self.changes / 5)
+        broken = self._shortest & (self._crosses | sudden)
+        return broken | (binary_closing(broken, iterations=3) & self._shortest)
+
+    @cached_property
+    def slope(self) -> tuple[np.ndarray, np.ndarray]:
+        """The middle of each step and the slope there, with the jumps left out."""
+        middles = self.places[1:] - self.steps / 2
+        return middles[~self.broken], (self.changes / self.steps)[~self.broken]
+
+    @cached_property
+    def _tops(self) -> np.ndarray:
+        slope = self.slope[1]
+        tops, shape = find_peaks(slope, prominence=0)
+        return tops[shape["prominences"] > PROMINENCE * slope[tops]]
+
+    @cached_property
+    def peaks(self) -> list[Peak]:
+        """The slope's maxima that lie between jumps, not on them."""
+        stretch = np.cumsum([0, *self.broken])
+        found = []
+        for step in np.flatnonzero(~self.broken)[self._tops]:
+            near = np.arange(max(step + 1 - STENCIL, 0), min(step + 1 + STENCIL, len(stretch)))
+            near = near[stretch[near] == stretch[step]]
+            if near[0] < step < near[-1] - 1:
+                found.append(self._peak(near, step))
+        return [peak for peak in found if peak.height * peak.width > FAINT]
+
+    def _peak(self, near: np.ndarray, step: int) -> Peak:
+        start, length = self.places[step], self.steps[step]
+        nodes = (self.places[near] - start) / length
+        secants = (self.changes / self.steps)[step - 1 : step + 2]
+        middles = (self.places[1:] - self.steps / 2)[step - 1 : step + 2]
+        place, height, bend = vertex(middles, secants)
+        fit = polynomial.polyder(
+            np.linalg.solve(np.vander(nodes, increasing=True), self.readings[near])
+        )
+        fine = np.linspace(middles[0], middles[2], 41)
+        slope = size_of(polynomial.polyval((fine - start) / length, fit).T) / length
+        top = int(slope.argmax())
+        if 0 < top < 40 and abs(slope[top] / height - 1) < 0.05:  # or else the polynomial rings
+            place, height, bend = vertex(fine[top - 1 : top + 2], slope[top - 1 : top + 2])
+        return Peak(place, height, (height / -bend) ** 0.5 if bend < 0 else 0.0)
+
+    @cached_property
+    def jumps(self) -> list[Jump]:
+        (places, slope), steps = self.slope, np.flatnonzero(~self.broken)
+        found = []
+        for a, b in np.flatnonzero(np.diff(self.broken, prepend=0, append=0)).reshape(-1, 2):
+            ends, summit = self.places[[a, b]], None
+            for top in self._tops[np.isin(steps[self._tops], (a - 1, b))]:
+                side = np.sign(places[top] - ends.mean()) * (places - places[top])
+                width = side[(side > 0) & (slope < slope[top] / 2)].min(initial=side.max())
+                if slope[top] * width > FAINT:
+                    summit = Peak(ends.mean(), slope[top], width)
+            height = float(size_of(self.readings[b] - self.readings[a]))
+            crosses = bool(self._crosses[a:b].any())
+            found.append(Jump(ends.mean(), height, np.ptp(ends) / 2, crosses, summit))
+        return [jump for jump in found if jump.height > FAINT]
+
+
+def vertex(x: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
+    """The place, value and second derivative at the tip of the parabola through three points."""
+    left, right = np.diff(y) / np.diff(x)
+    half = (right - left) / (x[2] - x[0])
+    place = (x[0] + x[1]) / 2 - left / half / 2 if half else x[1]
+    return float(place), float(y[1] - half * (x[1] - place) ** 2), float(2 * half)

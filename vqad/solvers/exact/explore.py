@@ -1,0 +1,71 @@
+"""Ground states at points that are chosen as the work goes on."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from vqad.models.tiles import Round
+from vqad.solvers.exact.problem import Problem
+from vqad.solvers.exact.search import Search
+from vqad.states import DenseStates
+
+
+class Explorer:
+    """Solves anywhere within a problem's grid. Points are numbered in the order of their adding.
+
+    Nothing goes to disk. A tie goes to the first sector, which local observables cannot tell.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        _ = problem.spectra  # built here, so that explorers that share them may run side by side
+        self.places: list[dict[str, float]] = []
+        self.search = Search(problem, self.places.__getitem__)
+
+    def add(
+        self,
+        points: Mapping[str, np.ndarray],
+        left: np.ndarray | None = None,
+        right: np.ndarray | None = None,
+    ) -> DenseStates:
+        """The states at new points, each of which may lie between a `left` and a `right` one."""
+        problem, search, model = self.problem, self.search, self.problem.model
+        rows = np.column_stack(list(points.values()))
+        numbers = len(self.places) + np.arange(len(rows))
+        self.places += [dict(zip(points, row, strict=True)) for row in rows.tolist()]
+        coefficients = problem.expansion.coefficients_of(model.terms_at(points, len(rows)))
+        search.add(problem.with_coefficients(coefficients))
+        search.solve(Round(numbers, left, right), [np.ones(len(problem.sectors), bool)])
+        homes = search.tied()[:, numbers].argmax(axis=0)
+        vectors = [search.vectors[key] for key in zip(homes, numbers.tolist(), strict=True)]
+        search.vectors.clear()
+
+        def load(keys: np.ndarray) -> np.ndarray:
+            lifted = [problem.sectors[homes[key]].lift(vectors[key]) for key in keys]
+            return problem.symmetries.frame.leave(np.stack(lifted))
+
+        states = DenseStates.listed(model.sites, len(rows), load)
+        data = states.data.assign(sector=("n", homes))
+        return replace(states, data=data, periodic=model.periodic)
+
+    def gaps(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """At solved points, the gap to the next level of any sector, and to that of its own."""
+        problem, search = self.problem, self.search
+        homes = search.tied()[:, points].argmax(axis=0)
+        lowest, own = np.empty((2, len(points)))
+        for home in np.unique(homes):
+            chosen, others = homes == home, np.flatnonzero(np.arange(len(problem.sectors)) != home)
+            some = points[chosen]
+            levels = problem.spectra[home].levels(
+                search.points[some], 2, np.full(len(some), np.inf)
+            )
+            search.require(~np.isnan(levels).any(axis=1), some)
+            if others.size:
+                search.settle(others, some)
+            rival = search.energy[np.ix_(others, some)].min(axis=0, initial=np.inf)
+            own[chosen] = levels[:, 1] - levels[:, 0]
+            splitting = np.minimum(rival, levels[:, 1]) - levels[:, 0]
+            lowest[chosen] = splitting * (problem.sectors[home].copies == 1)
+        search.vectors.clear()
+        return lowest.clip(0), own

@@ -1,0 +1,68 @@
+"""The studies that add one file of their own to a run folder: `locate` and `sweep`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from vqad.errors import InputError, unknown
+from vqad.models import Grid
+from vqad.report import figures
+from vqad.study import runfile
+from vqad.study.folder import Folder
+from vqad.study.study import Study
+from vqad.support import netcdf
+from vqad.support.files import code_key, fingerprint
+from vqad.workflows import sweep
+from vqad.workflows.locate import check_line, located
+from vqad.workflows.solve import states_on
+
+
+def locate_study(study: str, out: Path | None, overrides: Mapping[str, Any]) -> xr.Dataset:
+    plan = Study(Path(study), overrides)
+    check_line(plan.grid)
+    family = plan.family()
+    return added(plan, out, "locate", lambda _: located(family, plan.grid, plan.settings.seed))
+
+
+def sweep_study(
+    study: str,
+    out: Path | None,
+    overrides: Mapping[str, Any],
+    reference: str | None,
+    starts: int | None,
+    lists: dict[str, Any],
+) -> xr.Dataset:
+    plan = Study(Path(study), overrides)
+    known = {n: at for n, at in plan.references.items() if isinstance(at, Grid)} or plan.usual()
+    if not known:
+        raise InputError("A sweep needs a point to train on. Name one under [references].")
+    name = reference or next(iter(known))
+    if name not in known:
+        raise unknown("reference", name, known)
+    training = plan.training if starts is None else replace(plan.training, starts=starts)
+    chosen = sweep.settings(plan.ansatz, training, lists)
+
+    def compute(folder: Folder) -> xr.Dataset:
+        states = plan.solve(folder)
+        data = sweep.compared(states_on(states, known[name]), states, chosen)
+        return data.assign_attrs(reference=name, **plan.described())
+
+    return added(plan, out, "sweep", compute, name, training.starts, lists)
+
+
+def added(
+    plan: Study, out: Path | None, kind: str, compute: Callable[[Folder], xr.Dataset], *options: Any
+) -> xr.Dataset:
+    """Write KIND.nc and its figures, leaving the folder's other results as they are."""
+    folder, settings = Folder.of(plan.name, out), runfile.dumps(plan.resolved())
+    path = folder.path / f"{kind}.nc"
+    with folder.claimed():
+        key = fingerprint(code_key(), netcdf.versions(), settings, *options)
+        data = folder.dataset(kind, key, lambda: compute(folder))
+        folder.add(data.assign_attrs(study=settings), kind)
+        data = netcdf.read(path, kind)
+        figures.draw_extra(data, kind, folder.path / "figures")
+    return data

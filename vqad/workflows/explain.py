@@ -1,0 +1,65 @@
+"""What orders in each phase: the Pauli strings that best tell it from its neighbours."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import xarray as xr
+
+from vqad.models import Operator
+from vqad.states import States, measure
+from vqad.workflows.gauge import middle
+
+LONGEST = 4
+STRINGS = 4
+THRIFT = 0.72
+"""Each further site of a string's length scales its merit by this, so the simplest comes first."""
+LEAST_MERIT = 0.03
+
+
+def explain(
+    states: States, cell: int, phase: np.ndarray, neighbours: Sequence[set[int]]
+) -> xr.Dataset:
+    """For each phase, strings with their mean value in it and in its neighbours.
+
+    `phase` labels the states, with −1 for those to leave out. A string's merit is how far its
+    mean stands out beyond that of the most similar neighbour. One that is merely absent has none.
+    """
+    strings = _strings(states.sites, cell)
+    read = measure.paulis(list(strings.values()))
+    values = states.map(lambda points: read(states.factors(points)))
+    means = {k: values[phase == k].mean(axis=0) for k in set(phase.tolist()) - {-1}}
+    thrift = THRIFT ** np.array([len(name.split()[0]) - 1 for name in strings])
+    names = np.full((len(neighbours), STRINGS), "", object)
+    inside, outside = np.full((2, *names.shape), np.nan)
+    for k, others in enumerate(neighbours):
+        if k in means and (near := [means[other] for other in others if other in means]):
+            lead = np.sign(means[k]) * (means[k] - np.array(near))
+            merit = np.minimum(lead.min(axis=0), 2 * np.abs(means[k])) * thrift
+            best = np.argsort(-merit.round(9), kind="stable")[:STRINGS]
+            best = best[merit[best] > max(LEAST_MERIT, merit.max() / 3)]
+            names[k, : len(best)] = np.array(list(strings))[best]
+            inside[k, : len(best)] = means[k][best]
+            outside[k, : len(best)] = np.array(near)[lead.argmin(axis=0)[best], best]
+    dims = "region", "string_rank"
+    return xr.Dataset(
+        {
+            "order_string": (dims, names.astype(str)),
+            "order_inside": (dims, inside),
+            "order_outside": (dims, outside),
+        },
+        {"region": np.arange(len(neighbours))},
+    )
+
+
+def _strings(sites: int, cell: int) -> Mapping[str, Operator]:
+    """Every short string, at each position of one unit cell in the middle of the chain."""
+    longest = min(LONGEST, sites)
+    first, strings = middle(sites, longest, cell), {}
+    for offset, length in itertools.product(range(cell), range(1, longest + 1)):
+        for letters in itertools.product("IXYZ", repeat=length):
+            if "I" not in (letters[0], letters[-1]):
+                word = sorted(((first + offset + k) % sites, a) for k, a in enumerate(letters))
+                name = "".join(letters) + f" at {offset} mod {cell}" * (cell > 1)
+                strings[name] = Operator({tuple(pair for pair in word if pair[1] != "I"): 1.0})
+    return strings

@@ -1,0 +1,130 @@
+"""The sizes and the boundary at which a model's features are tested."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from vqad.errors import InputError
+from vqad.models import Grid, Model
+from vqad.solvers import exact, symmetry
+from vqad.states import States
+from vqad.support import progress
+
+SURVEY = 12
+"""The size that suits orders of period 1, 2, 3, 4 and 6."""
+LARGEST_CELL = 8
+FRUSTRATED, SUITED = 0.1, 0.15
+"""A ring is frustrated if its local state is this far from the survey's, in trace distance, while
+another size is within this share of that distance."""
+
+
+@dataclass(frozen=True)
+class Family:
+    """A model at any size that suits it.
+
+    Attributes:
+        cell: sizes are multiples of this, the period of the couplings and of the filling.
+        fixed: the sizes, if they were given or the model has only one.
+    """
+
+    model: Model
+    cell: int
+    fixed: tuple[int, ...] = ()
+
+    @classmethod
+    def of(
+        cls, model: Model, grid: Grid, sizes: Sequence[int] | None, boundary: str | None
+    ) -> Family:
+        """By default a ring, if the couplings repeat round one."""
+        sample = Grid({name: _thinned(values) for name, values in grid.axes.items()})
+        repeats = (n for n in range(1, LARGEST_CELL + 1) if _repeats(model, sample, n))
+        period = next(repeats, None)
+        share = Fraction(model.filling or 0).limit_denominator(LARGEST_CELL)
+        chosen = boundary or ("periodic" if period else model.boundary)
+        family = cls(replace(model, boundary=chosen), math.lcm(period or 2, share.denominator))
+        if sizes is not None:
+            if np.ndim(sizes) != 1 or not len(sizes) or len(set(sizes)) < len(sizes):
+                raise InputError(f"sizes must list different numbers of sites, not {sizes!r}.")
+            for size in sizes:
+                exact.Problem(family.model.resized(size), sample)
+                if period and family.model.periodic and size % period:
+                    raise InputError(
+                        f"The couplings repeat every {period} sites, so a ring of {size} is "
+                        f"another model. Give sizes that are multiples of {period}."
+                    )
+            return replace(family, fixed=tuple(sorted(map(int, sizes))))
+        if not all(family.model.resized(n).is_defined(sample) for n in family.sizes(1, long=True)):
+            return cls(model, family.cell, (model.sites,))
+        return family
+
+    @property
+    def survey(self) -> int:
+        """The size at which references are chosen and encoders are trained."""
+        return min(self.sizes(1), key=lambda size: abs(size - SURVEY))
+
+    def sizes(self, period: int, *, long: bool = False) -> tuple[int, ...]:
+        """Three sizes that suit an order of this period, or all that are affordable."""
+        if self.fixed:
+            return self.fixed
+        step = math.lcm(self.cell, period)
+        if step <= 2 and long and self.model.periodic:
+            return tuple(range(8, 19, 2))
+        if 4 % step == 0:  # the middle of an open chain is alike only every four sites
+            return (8, 12, 16, 20) if long and self.model.periodic else (8, 12, 16)
+        top = 18 if long or step > 3 else 15
+        return tuple(range(9 if step == 3 else step, max(top, step) + 1, step))
+
+    def solve(self, size: int, grid: Grid) -> States:
+        with progress.hidden():
+            return exact.solve(exact.Problem(self.model.resized(size), grid))
+
+    def periods(self, survey: States) -> np.ndarray:
+        """At each point, a period that the rings must respect: 1, 2, 3 or 4.
+
+        An order shows by the rings that it does not fit, whose local states differ from those of
+        the survey's ring.
+        """
+        periods = np.ones(len(survey), int)
+        if self.fixed or not self.model.periodic or survey.sites != SURVEY:
+            return periods
+        local = survey.reduced(range(4)).values.reshape(len(survey), -1, survey.local_dim**4)
+
+        def distance(size: int) -> np.ndarray:
+            if size % self.cell:
+                return np.full(len(survey), np.nan)
+            other = self.solve(size, survey.grid).reduced(range(4)).values.reshape(local.shape)
+            return np.abs(np.linalg.eigvalsh(other - local)).sum(axis=1) / 2
+
+        eight, nine, ten = map(distance, (8, 9, 10))
+        even = np.fmin(eight, ten)
+        periods[(nine > FRUSTRATED) & (eight < SUITED * nine)] = 2
+        periods[(ten > FRUSTRATED) & (eight < SUITED * ten)] = 4
+        periods[(even > FRUSTRATED) & (nine < SUITED * even)] = 3
+        return periods
+
+    def suiting(self, periods: np.ndarray, *, long: bool = False) -> tuple[int, ...]:
+        """The sizes for a line that passes through orders of these periods."""
+        wanted = set(periods.ravel().tolist())
+        # No three affordable sizes suit both 3 and 4; multiples of 6 come nearest.
+        period = 6 if wanted >= {3, 4} else math.lcm(*wanted)
+        return self.sizes(period, long=long)
+
+
+def _thinned(values: np.ndarray) -> np.ndarray:
+    """A few values of an axis, and some between them that have no special symmetry."""
+    if values.size < 2:
+        return values
+    return values.min() + np.ptp(values) * np.array([0, 0.31830989, 0.77245385, 1])
+
+
+def _repeats(model: Model, grid: Grid, period: int) -> bool:
+    """Whether the model on a ring is unchanged by a shift of `period` sites."""
+    ring = replace(model, boundary="periodic", sites=period * max(2, math.ceil(SURVEY / period)))
+    return ring.is_defined(grid) and symmetry.kept(
+        ring.expand(grid).terms, period.__add__, ring.sites
+    )

@@ -1,0 +1,79 @@
+"""Encoders that read states of any size, from references that are chosen unaided."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from vqad.autoencoder import readout
+from vqad.autoencoder.ansatz import Ansatz
+from vqad.autoencoder.encoder import Encoder
+from vqad.autoencoder.training import Training
+from vqad.states import States
+from vqad.support import progress
+from vqad.workflows.family import Family
+from vqad.workflows.scan import random_angles
+from vqad.workflows.train import fit
+
+WINDOW = 10
+"""The two light cones of end trash just fill this many sites."""
+STARTS = 8
+COVERED = 0.08
+"""No further reference is taken once every state scores below this in some encoder."""
+
+
+class Gauge(Protocol):
+    def __call__(self, states: States) -> tuple[np.ndarray, np.ndarray]:
+        """Local readings (points, readings) of order one, and controls that decide nothing."""
+
+
+def middle(sites: int, width: int, cell: int) -> int:
+    """The first site of a window in the middle of a chain, at the start of a unit cell."""
+    return (sites - width) // 2 // cell * cell
+
+
+class EncoderGauge:
+    """Frozen encoders on a window in the middle of the chain, with trash at the window's ends.
+
+    Every size is read by the same encoders, so only the states change with size. The first
+    references are the survey's first and last points, and each further one is the point that is
+    compressed worst so far. Every start counts, and untrained encoders are the controls.
+    """
+
+    def __init__(self, family: Family, survey: States, references: int, seed: int) -> None:
+        smallest = min(family.sizes(1))
+        self.cell = family.cell
+        self.width = min(WINDOW, survey.sites if survey.periodic else max(2, smallest - 2))
+        self.first = middle(survey.sites, self.width, self.cell)
+        window = self.first, self.first + self.width - 1
+        ansatz = Ansatz("hardware-efficient", survey.sites, window=window)
+        training = Training(starts=STARTS, seed=seed)
+        advance = progress.task("References", references)
+        self.encoders: list[Encoder] = []
+        points: Sequence[int] = (0, len(survey) - 1)
+        while points:
+            with progress.hidden():
+                sets = [survey.at(**survey.grid.point(point)) for point in points]
+                self.encoders += fit(ansatz, sets, training)
+            advance(len(points))
+            best = np.array([encoder.angles[0] for encoder in self.encoders])
+            # A reference that cannot be compressed must not be taken again and again.
+            floors = np.array([encoder.global_cost[0] for encoder in self.encoders])
+            worst = (readout.scores(ansatz.circuit, best, survey) - floors).min(axis=1)
+            more = len(self.encoders) < references and worst.max() > COVERED
+            points = [int(worst.argmax())] * bool(more)
+        advance(references - len(self.encoders))
+        trained = np.concatenate([encoder.angles for encoder in self.encoders])
+        self.count = len(trained)
+        angles = np.vstack([trained, random_angles(ansatz.circuit, seed)])
+        self.table = readout.ScoreTable(ansatz.circuit, angles)
+
+    def __call__(self, states: States) -> tuple[np.ndarray, np.ndarray]:
+        shift = middle(states.sites, self.width, self.cell) - self.first
+
+        def work(points: np.ndarray) -> np.ndarray:
+            factors = states.factors(points)
+            return self.table(lambda cone: factors([(s + shift) % states.sites for s in cone]))
+
+        scores = states.map(work)
+        return scores[:, : self.count], scores[:, self.count :]

@@ -1,0 +1,119 @@
+"""The verb `sweep`: how training fares under other settings."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from vqad.autoencoder import readout
+from vqad.autoencoder.ansatz import Ansatz
+from vqad.autoencoder.encoder import SUCCESS
+from vqad.autoencoder.training import Training, gradient_variance
+from vqad.errors import InputError
+from vqad.states import States
+from vqad.support import progress
+from vqad.workflows.train import fit
+
+MAX_SETTINGS = 500
+
+
+def sweep(
+    reference: States,
+    states: States | None = None,
+    *,
+    step_size: Sequence[float] = (),
+    cost: Sequence[str] = (),
+    layers: Sequence[int] = (),
+    trash: Sequence[int | Sequence[int]] = (),
+    ansatz: str = "hardware-efficient",
+    starts: int = 8,
+    steps: int = Training.steps,
+    seed: int = Training.seed,
+) -> xr.Dataset:
+    """Train on `reference` with every combination of the listed settings.
+
+    With none listed, each is varied in turn about its default. Along the dimension `setting`,
+    the result gives the successes with their 68% interval, the median steps to success and final
+    1 − p₀, the gradient's variance over random angles, and the share of `states` compressed.
+
+    Args:
+        trash: each a count from the chain's ends or a list of qubits, as in [1, 2, [3, 4]].
+    """
+    if not all(isinstance(one, States) for one in (reference, states or reference)):
+        raise InputError("sweep() needs states, such as states.at(delta=2, hx=0.3).")
+    lists = {"step_size": step_size, "cost": cost, "layers": layers, "trash": trash}
+    base = Ansatz(ansatz, reference.sites), Training(starts=starts, steps=steps, seed=seed)
+    return compared(reference, states, settings(*base, lists))
+
+
+def settings(
+    ansatz: Ansatz, training: Training, lists: dict[str, Any]
+) -> list[tuple[Ansatz, Training]]:
+    """The settings to compare, checked. What `lists` leaves empty is as in the two given."""
+    lists = {
+        n: [v] if isinstance(v, str) or not np.iterable(v) else list(v) for n, v in lists.items()
+    }
+    lists = {name: values for name, values in lists.items() if values}
+    if np.prod([len(values) for values in lists.values()]) > MAX_SETTINGS:
+        raise InputError(f"A sweep takes up to {MAX_SETTINGS} combinations. List fewer values.")
+    changes = [dict(zip(lists, one, strict=True)) for one in itertools.product(*lists.values())]
+    if not lists:
+        wires = ansatz.wires
+        inner = [list(wires[len(wires) // 2 - 1 :][:2])] * (len(wires) > 3)
+        usual: dict[str, list[Any]] = {
+            "step_size": [0.03, 0.1, 0.3],
+            "cost": ["local", "global"],
+            "layers": [1, 2, 3, 4, 5, 6],
+            "trash": [*range(1, min(5, len(wires))), *inner],
+        }
+        changes += [{name: value} for name, values in usual.items() for value in values]
+    found = {}
+    for change in changes:
+        one = Ansatz(
+            ansatz.name,
+            ansatz.sites,
+            trash=change.pop("trash", ansatz.circuit.trash),
+            layers=change.pop("layers", ansatz.layers),
+            window=(ansatz.wires[0], ansatz.wires[-1]),
+        )
+        found[one.circuit, replace(training, **change)] = one
+    return [(one, how) for (_, how), one in found.items()]
+
+
+def compared(
+    reference: States, states: States | None, chosen: Sequence[tuple[Ansatz, Training]]
+) -> xr.Dataset:
+    advance, rows = progress.task("Settings", len(chosen)), []
+    for ansatz, training in chosen:
+        with progress.hidden():
+            [encoder] = fit(ansatz, [reference], training)
+        # 1 − p₀ ≤ kA, so a local cost below this is a success.
+        enough = SUCCESS / (len(encoder.trash) if training.cost == "local" else 1)
+        needed = [curve.argmax() for curve in encoder.history < enough if curve.any()]
+        share = np.nan
+        if states is not None and encoder.trained:
+            encoder.check_sites(states.sites)
+            scores = readout.scores(encoder.circuit, encoder.angles[:1], states)
+            share = float(np.mean(scores < readout.COMPRESSED))
+        low, high = encoder.success_interval
+        rows.append(
+            {
+                "step_size": float(training.step_size),
+                "cost": training.cost,
+                "layers": ansatz.layers,
+                "trash": " ".join(map(str, encoder.trash)),
+                "starts": encoder.starts,
+                "successes": encoder.successes,
+                "success_rate_low": low,
+                "success_rate_high": high,
+                "median_steps": np.median(needed or [np.nan]),
+                "median_global_cost": np.median(encoder.global_cost),
+                "compressed_share": share,
+                "gradient_variance": gradient_variance(ansatz, reference, training),
+            }
+        )
+        advance(1)
+    return xr.Dataset({name: ("setting", [row[name] for row in rows]) for name in rows[0]})

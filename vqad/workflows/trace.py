@@ -1,0 +1,124 @@
+"""The one loop over sizes: readings along lines, refined until each step is smooth or a jump."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from threading import Lock
+
+import numpy as np
+
+from vqad.models import Grid
+from vqad.models.tiles import rounds
+from vqad.phases.profile import Profile, Resolution
+from vqad.solvers import exact
+from vqad.states import States
+from vqad.support import progress
+from vqad.support.machine import batches, threaded
+from vqad.workflows.family import Family
+from vqad.workflows.gauge import Gauge
+
+LINES_TOGETHER = 10
+FIRST_ROUND = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """Along `axis` with the other parameters `fixed`, starting from the rising `places`."""
+
+    axis: str
+    places: np.ndarray
+    fixed: Mapping[str, float]
+    sizes: Sequence[int]
+    resolution: Resolution
+
+
+class Tracer:
+    """Some parallel lines at one size. They share one solver, and so each other's states."""
+
+    def __init__(self, explorer: exact.Explorer, lines: Sequence[Line], gauge: Gauge) -> None:
+        self.explorer, self.lines, self.gauge = explorer, lines, gauge
+        self.line, self.place = np.empty(0, int), np.empty(0)
+        self.columns: list[np.ndarray] = []
+        self.profiles: list[Profile] = []
+
+    def run(self) -> None:
+        """Solve from coarse to fine, then halve every step that is not yet resolved."""
+        places = self.lines[0].places
+        number = np.empty(len(self.lines) * len(places), int)
+        for step in rounds((len(self.lines), len(places)), FIRST_ROUND):
+            number[step.points] = len(self.place) + np.arange(len(step.points))
+            line, index = np.divmod(step.points, len(places))
+            sides = [number[side] for side in (step.left, step.right) if side is not None]
+            self._add(line, places[index], *sides)
+        while True:
+            orders = list(map(self._along, range(len(self.lines))))
+            sectors, readings, controls = self.columns
+            self.profiles = [
+                Profile(self.place[own], readings[own], sectors[own], one.resolution, controls[own])
+                for one, own in zip(self.lines, orders, strict=True)
+            ]
+            parts = zip(orders, self.profiles, strict=True)
+            left, right = np.hstack([own[p.unresolved + np.c_[0:2]] for own, p in parts])
+            if not left.size:
+                return
+            self._add(self.line[left], (self.place[left] + self.place[right]) / 2, left, right)
+
+    def at(self, places: np.ndarray) -> tuple[States, np.ndarray]:
+        """The states at further places within the first line, and the solver's numbers for them."""
+        own, first = self._along(0), len(self.place)
+        after = np.searchsorted(self.place[own], places).clip(1, len(own) - 1)
+        states = self._add(np.zeros(len(places), int), places, own[after - 1], own[after])
+        return states, first + np.arange(len(places))
+
+    def _along(self, line: int) -> np.ndarray:
+        own = np.flatnonzero(self.line == line)
+        return own[np.argsort(self.place[own])]
+
+    def _add(self, line: np.ndarray, place: np.ndarray, *sides: np.ndarray) -> States:
+        first = self.lines[0]
+        fixed = {n: np.array([one.fixed[n] for one in self.lines])[line] for n in first.fixed}
+        states = self.explorer.add({first.axis: place, **fixed}, *sides)
+        self.line, self.place = np.append(self.line, line), np.append(self.place, place)
+        new = [states.sector.values, *self.gauge(states)]
+        self.columns = list(map(np.concatenate, zip(self.columns, new, strict=False))) or new
+        return states
+
+
+def trace(
+    family: Family, cover: Grid, lines: Sequence[Line], gauge: Gauge
+) -> tuple[list[dict[int, Profile]], dict[int, Tracer]]:
+    """Each line's profile at each of its sizes; for a single line, its tracers too.
+
+    `cover` is a grid whose Hamiltonians span those on the lines.
+    """
+    parallel: dict[tuple[int, str], list[Line]] = defaultdict(list)
+    for line in lines:
+        for size in line.sizes:
+            parallel[size, line.axis].append(line)
+    jobs = [
+        (size, same[batch])
+        for (size, _), same in sorted(parallel.items(), reverse=True)
+        for batch in batches(len(same), LINES_TOGETHER)
+    ]
+    problems = {size: exact.Problem(family.model.resized(size), cover) for size, _ in jobs}
+    locks = {size: Lock() for size in problems}
+    advance = progress.task("Testing sizes", sum(size**4 * len(some) for size, some in jobs))
+    profiles: dict[Line, dict[int, Profile]] = {line: {} for line in lines}
+    tracers = {}
+
+    def work(job: tuple[int, list[Line]]) -> Tracer:
+        size, some = job
+        with locks[size]:
+            explorer = exact.Explorer(problems[size])
+        tracer = Tracer(explorer, some, gauge)
+        tracer.run()
+        advance(size**4 * len(some))
+        return tracer
+
+    needed = max(problem.tile_bytes for problem in problems.values())
+    for (size, some), tracer in zip(jobs, threaded(work, jobs, bytes_each=needed), strict=True):
+        for line, profile in zip(some, tracer.profiles, strict=True):
+            profiles[line][size] = profile
+        if len(lines) == 1:
+            tracers[size] = tracer
+    return [dict(sorted(profiles[line].items())) for line in lines], tracers
