@@ -34,7 +34,7 @@ def test_solve_run_and_report(tmp_path, monkeypatch):
     assert vqad.load_results("runs/out/tfim").energy.shape == (3,)
     result = command("run", *options)
     assert result.exit_code == 0
-    assert "paramagnet   12 of 12" in result.stdout
+    assert "paramagnet  12 of 12" in result.stdout
     assert "Training" in result.stderr
     (tmp_path / "runs/out/tfim/figures/cuts.pdf").unlink()
     assert "cuts.pdf" in command("report", "runs/out/tfim").stdout
@@ -74,6 +74,7 @@ def test_budget_and_local_scans(tmp_path):
         "grid.kappa.points=5",
         "grid.h=[0.2, 0.6, 1.0, 1.4]",
         "encoder.layers=2",
+        "references={ferromagnet={kappa=0.1, h=0.2}, paramagnet={kappa=0.3, h=1.8}}",
     ]
     command("run", "annni", "--out", out, *(word for s in small for word in ("--set", s)))
     results = vqad.load_results(out)

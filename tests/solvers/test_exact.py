@@ -199,7 +199,7 @@ def test_tiles_give_the_same_states_and_resume(plane, monkeypatch, tmp_path):
     (folder / "tile-3.npz").unlink()
     (folder / "tile-5.npy").write_bytes((folder / "tile-5.npy").read_bytes()[:500])
     solved, run = [], search.Search.run
-    monkeypatch.setattr(search.Search, "run", lambda self: solved.append(self) or run(self))
+    monkeypatch.setattr(search.Search, "run", lambda *args: solved.append(args) or run(*args))
     again = vqad.solve(plane.model, plane.grid.axes, cache=tmp_path)
     assert len(solved) == 2
     assert again.data.identical(first.data)

@@ -1,3 +1,4 @@
+import re
 import shutil
 import tomllib
 from pathlib import Path
@@ -117,12 +118,15 @@ def test_default_studies_train_and_match_their_templates(name, tmp_path):
     (tmp_path / "a.toml").write_text(template(name), encoding="utf-8")
     assert Study(tmp_path / "a.toml", {}).resolved() == Study(name.upper(), {}).resolved()
     coarse = {f"grid.{axis}.points": 3 for axis in vqad.models.CATALOGUE[name].plane}
-    assert vqad.run(name, tmp_path / "a", overrides=coarse).trained.all()
+    suggested = re.sub(r"# (\[references|\w+ = \{ \w+ = -?\d)", r"\1", template(name))
+    (tmp_path / "a.toml").write_text(suggested, encoding="utf-8")
+    assert Study(tmp_path / "a.toml", {}).references.keys() == Study(name, {}).usual().keys()
+    assert vqad.run(tmp_path / "a.toml", tmp_path / "a", overrides=coarse).trained.all()
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("runs/*.toml")), ids=lambda path: path.stem)
 def test_example_run_files_are_valid(path):
-    assert Study(path, {}).model.sites == tomllib.loads(path.read_text("utf-8"))["model"]["sites"]
+    assert Study(path, {}).model.name == tomllib.loads(path.read_text("utf-8"))["model"]["name"]
 
 
 def test_a_windows_editor_changes_nothing(small, tmp_path):

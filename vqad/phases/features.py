@@ -19,10 +19,9 @@ GROWTH = 0.11
 """The least rate at which a transition's peak grows. An Ising peak has 0.2 to 0.4."""
 SETTLED = 0.03
 """A peak that grows more slowly than this is a crossover."""
-PERSISTENCE = 0.88
-"""A divergent slope gains at least as much from each doubling of the size as from the last."""
-NARROWING, ISING_NARROWING = 0.72, 0.85
-"""The least rate at which its peak narrows, which tends to 1/ν; the second if the gains fade."""
+PERSISTENCE, NARROWING = (0.88, 0.94, 1.0), (0.85, 0.72, 0.64)
+"""A divergent slope gains at least as much from each doubling of the size as from the last. The
+less it does so, the faster its peak must narrow. That rate tends to 1/ν."""
 DRIFT = 0.35
 """How far a peak may move between the last two sizes, in widths."""
 STEEP = 1.3
@@ -99,11 +98,12 @@ def classify(profiles: Mapping[int, Profile], window: tuple[float, float]) -> li
 
 def deciding(sizes: Sequence[int]) -> list[int]:
     """Up to three sizes, rising."""
-    chosen = [max(sizes)]
-    for share in (0.75, 0.5):
-        if smaller := [size for size in sorted(sizes) if size < chosen[0]]:
-            chosen.insert(0, min(smaller, key=lambda size: abs(size - share * max(sizes))))
-    return chosen
+    if len(sizes) <= 3:
+        return sorted(sizes)
+    *smaller, largest = sorted(sizes)
+    middle = min(smaller[1:], key=lambda size: abs(size - 0.75 * largest))
+    smallest = min(smaller[: smaller.index(middle)], key=lambda size: abs(size - largest / 2))
+    return [smallest, middle, largest]
 
 
 def nearest(marks: Sequence[Mark], place: float) -> Mark | None:
@@ -136,7 +136,8 @@ def _of_peak(peak: Peak, profiles: Mapping[int, Profile]) -> Feature:
     # A maximum that a level crossing cuts off has no true height or width.
     clean = [mark in profiles[size].peaks for size, mark in used.items()]
     gains = np.diff([mark.height for mark in used.values()]) / np.diff(np.log(list(used)))
-    fading = len(gains) > 1 and all(clean) and gains[1] < PERSISTENCE * gains[0]
+    persistence = gains[-1] / max(gains[0], 1e-12) if all(clean) and len(gains) > 1 else 0.94
+    heights = [mark.height for size, mark in marks.items() if mark in profiles[size].peaks]
     allowed = 1.5 if growth > STEEP else 1.0 if _converges(used, 1.5) else DRIFT
     kind = CANDIDATE
     if abs(peak.place - before.place) > allowed * before.width:
@@ -149,7 +150,9 @@ def _of_peak(peak: Peak, profiles: Mapping[int, Profile]) -> Feature:
         reason = "The peak grows too slowly to tell a transition from a crossover."
     elif gains[0] < SETTLED * before.height or (growth > STEEP and len(used) < min(3, len(sizes))):
         reason = "The peak grows only at the largest size."
-    elif clean[-2] and narrowing < (ISING_NARROWING if fading else NARROWING):
+    elif heights != sorted(heights, reverse=True):
+        reason = "The peak does not grow steadily from size to size."
+    elif clean[-2] and narrowing < np.interp(persistence, PERSISTENCE, NARROWING):
         reason = (
             "The peak sharpens ever more slowly, as at a narrow crossover or some way past a "
             "Kosterlitz-Thouless point."

@@ -1,8 +1,10 @@
 """Labels and boundary lines between the points that were tested, in the unit cube."""
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 from scipy.sparse.csgraph import depth_first_order, dijkstra, minimum_spanning_tree
-from scipy.spatial import KDTree, distance_matrix
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from scipy.special import erf
 
 from vqad.support.machine import batches
@@ -21,7 +23,7 @@ def voted(points: np.ndarray, samples: np.ndarray, labels: np.ndarray) -> np.nda
 
 def chains(points: np.ndarray, reach: float) -> list[np.ndarray]:
     """The points of one border in order, as lines that have no step longer than `reach`."""
-    distance = distance_matrix(points, points) + 1e-12
+    distance = cdist(points, points) + 1e-12
     tree = minimum_spanning_tree(np.where(distance <= reach, distance, 0))
     lines, left = [], set(range(len(points)))
     while left:
@@ -43,9 +45,15 @@ def clearance(
     """
     if not len(border):
         return np.ones(len(points)), np.ones(len(points))
-    rows = np.column_stack([border, doubt])
-    shares = np.linspace(0, 1, 9)[:, None, None]
-    filled = [(1 - shares) * rows[line[:-1]] + shares * rows[line[1:]] for line in lines]
-    cloud = np.concatenate([rows, *(part.reshape(-1, rows.shape[1]) for part in filled)])
-    distance, index = KDTree(cloud[:, :-1]).query(points)
-    return distance, erf(distance / (2**0.5 * cloud[index, -1].clip(1e-12)))
+    rows, cloud = np.column_stack([border, doubt.clip(1e-12)]), []
+    shares = np.linspace(0, 1, 6)[:, None, None]
+    for line in lines:
+        own = rows[line]
+        own[:, -1] = uniform_filter1d(own[:, -1], 5, mode="nearest")
+        cloud += [own, *((1 - shares) * own[:-1] + shares * own[1:])]
+    places, doubts = np.hsplit(np.concatenate(cloud), [-1])
+    distance, sigmas = np.empty((2, len(points)))
+    for batch in batches(len(points), 1 + 2_000_000 // len(places)):
+        away = cdist(places, points[batch])
+        distance[batch], sigmas[batch] = away.min(axis=0), (away / doubts).min(axis=0)
+    return distance, erf(sigmas / 2**0.5)

@@ -28,8 +28,8 @@ def extrapolate(places: Mapping[int, float]) -> Fit:
     The error is the root mean square distance to the same fit one size earlier, and to three
     forms with fixed powers. If no power fits, the value is the median of those.
 
-    >>> round(extrapolate({n: 1 - 3 / n**1.7 for n in (8, 12, 16)}).value, 6)
-    1.0
+    >>> f"{extrapolate({n: 1 - 3 / n**1.7 for n in (8, 12, 16)}).value:.6f}"
+    '1.000000'
     """
     known = sorted((size, place) for size, place in places.items() if np.isfinite(place))
     if len(known) < 2:

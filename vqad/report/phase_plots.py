@@ -58,7 +58,8 @@ def phase_diagram(data: xr.Dataset) -> Figure:
         if len(axes) == 2:
             _boundaries(panel, data, axes)
     for k, region in enumerate(summary.regions(data)):
-        strings = ", ".join(rf"⟨{s['string']}⟩ = {s['inside']:.2f}" for s in region["order"][:2])
+        shown = region["order"][: 1 if any(" " in s["string"] for s in region["order"][:2]) else 2]
+        strings = ", ".join(f"⟨{s['string']}⟩ = {s['inside']:.2f}" for s in shown)
         label = f"phase {k}" + f": {strings}".replace("-", "−") * bool(strings)
         panel.fill([], [], color=PHASES[k % len(PHASES)], label=label)
     draw.legend(figure, columns=2)
@@ -135,6 +136,8 @@ def _boundaries(panel: Axes, data: xr.Dataset, axes: Sequence[str]) -> None:
     confirmed = np.isin(kinds, TRANSITIONS)
     panel.set(xlim=panel.get_xlim(), ylim=panel.get_ylim())
     for line in summary.boundary_lines(data):
+        # Lines along the two axes place a boundary a little differently, which makes it zigzag.
+        points[line[1:-1]] = (points[line[:-2]] + 2 * points[line[1:-1]] + points[line[2:]]) / 4
         for pair in map(list, pairwise(line)):
             if (kinds[pair] == FIRST_ORDER).all():
                 style: Any = {"linewidth": 2.4, "label": "first-order transition"}

@@ -17,7 +17,7 @@ from vqad.workflows.survey import Survey
 
 BRIDGED = "No size test confirms it here, but it closes a gap in a boundary that others confirm."
 STRAY = "It passes the size test on this line, but not on the lines beside it."
-LINK = 1.6
+LINK = 2.3
 """Neighbours on a boundary lie within this many of the lattice's cells."""
 
 
@@ -65,7 +65,7 @@ class Diagram:
             number
             for number, one in enumerate(self.found)
             if one.feature.is_transition
-            and (np.linalg.norm(border - self.shares[number], axis=1) > self.reach).all()
+            and (np.linalg.norm(border - self.shares[number], axis=1) > self.reach / 1.5).all()
         ]
         lines = self._chained(members) if members else []
         for line in lines:

@@ -29,16 +29,20 @@ def explain(
     read = measure.paulis(list(strings.values()))
     values = states.map(lambda points: read(states.factors(points)))
     means = {k: values[phase == k].mean(axis=0) for k in set(phase.tolist()) - {-1}}
-    thrift = THRIFT ** np.array([len(name.split()[0]) - 1 for name in strings])
+    plain = [name.split()[0] for name in strings]
+    thrift = THRIFT ** np.array([len(name) - 1 for name in plain])
     names = np.full((len(neighbours), STRINGS), "", object)
     inside, outside = np.full((2, *names.shape), np.nan)
     for k, others in enumerate(neighbours):
         if k in means and (near := [means[other] for other in others if other in means]):
             lead = np.sign(means[k]) * (means[k] - np.array(near))
             merit = np.minimum(lead.min(axis=0), 2 * np.abs(means[k])) * thrift
+            # A string that is the same at every position of the cell is listed once, and plainly.
+            uniform = np.tile(np.ptp(means[k].reshape(cell, -1), axis=0) < LEAST_MERIT, cell)
+            merit[len(merit) // cell :] *= ~uniform[len(merit) // cell :]
             best = np.argsort(-merit.round(9), kind="stable")[:STRINGS]
             best = best[merit[best] > max(LEAST_MERIT, merit.max() / 3)]
-            names[k, : len(best)] = np.array(list(strings))[best]
+            names[k, : len(best)] = np.where(uniform, plain, list(strings))[best]
             inside[k, : len(best)] = means[k][best]
             outside[k, : len(best)] = np.array(near)[lead.argmin(axis=0)[best], best]
     dims = "region", "string_rank"
