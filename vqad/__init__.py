@@ -6,7 +6,13 @@ Names load on first use, so importing the package is instant.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from vqad.errors import ConvergenceError, InputError, UntrainedWarning, VqadError
+from vqad.errors import (
+    ConvergenceError,
+    InputError,
+    UnconvergedWarning,
+    UntrainedWarning,
+    VqadError,
+)
 
 if TYPE_CHECKING:
     from vqad import models
@@ -17,10 +23,14 @@ if TYPE_CHECKING:
     from vqad.study.results import load_results
     from vqad.study.run import run
     from vqad.support.progress import show_progress
+    from vqad.workflows.agreement import agreement
     from vqad.workflows.boundaries import boundaries
     from vqad.workflows.budget import budget
     from vqad.workflows.discover import discover
+    from vqad.workflows.distances import distances
+    from vqad.workflows.embed import embed
     from vqad.workflows.follow import cancel, fetch, status
+    from vqad.workflows.images import embed_images
     from vqad.workflows.labels import phase_labels
     from vqad.workflows.locate import locate
     from vqad.workflows.prepare import prepare
@@ -38,13 +48,18 @@ __all__ = [
     "InputError",
     "Preparation",
     "States",
+    "UnconvergedWarning",
     "UntrainedWarning",
     "VqadError",
+    "agreement",
     "boundaries",
     "budget",
     "cancel",
     "controls",
     "discover",
+    "distances",
+    "embed",
+    "embed_images",
     "entropy",
     "fetch",
     "fidelity_susceptibility",
@@ -81,6 +96,10 @@ _HOMES = {
     "workflows.labels": ["phase_labels"],
     "workflows.locate": ["locate"],
     "workflows.sweep": ["sweep"],
+    "workflows.agreement": ["agreement"],
+    "workflows.distances": ["distances"],
+    "workflows.embed": ["embed"],
+    "workflows.images": ["embed_images"],
     "workflows.follow": ["cancel", "fetch", "status"],
     "workflows.submit": ["submit"],
     "workflows.prepare": ["prepare"],

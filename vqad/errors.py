@@ -20,6 +20,10 @@ class UntrainedWarning(UserWarning):
     """No training start succeeded, so low scores do not mark the reference's phase."""
 
 
+class UnconvergedWarning(UserWarning):
+    """DMRG fell short at some points, which are marked."""
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among the `known` ones, with the likeliest mend."""
     options = {option.lower(): option for option in known}

@@ -8,6 +8,7 @@ import vqad
 from tests.cli.test_commands import command
 from vqad.models import Grid, from_function, from_terms
 from vqad.solvers import exact
+from vqad.solvers.choice import Solver
 from vqad.workflows.family import Family
 
 SMALL = [6, 8, 10, 12]
@@ -97,9 +98,9 @@ def test_the_explorer_matches_dense_levels():
 
 def test_sizes_must_fit_the_couplings():
     model, grid = vqad.models.bose_hubbard(), Grid.of({"d": [0, 1], "v": 1})
-    assert Family.of(model, grid, None, None).cell == 2
+    assert Family.of(Solver(model, grid)).cell == 2
     with pytest.raises(vqad.InputError, match="multiples of 2"):
-        Family.of(model, grid, [8, 9], None)
+        Family.of(Solver(model, grid), [8, 9])
 
 
 def test_the_commands(tmp_path):

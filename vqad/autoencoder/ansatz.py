@@ -18,6 +18,15 @@ from vqad.autoencoder.circuit import Circuit, Gate, checked_trash, checked_windo
 from vqad.errors import InputError, unknown
 
 MAX_LAYERS = 100
+WINDOW = 10
+"""The two light cones of end trash just fill this many sites."""
+LONG = 24
+
+
+def default_window(sites: int, trash: Any) -> tuple[int, int] | None:
+    """On a long chain, the middle: an open end misplaces a transition at any length."""
+    first = (sites - WINDOW) // 4 * 2
+    return None if sites <= LONG or np.iterable(trash) else (first, first + WINDOW - 1)
 
 
 def hardware_efficient(params: Any, wires: Sequence[int]) -> None:

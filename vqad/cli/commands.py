@@ -1,7 +1,6 @@
 """The commands for exact studies."""
 
 import json
-import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +8,6 @@ import typer
 
 from vqad import __version__
 from vqad.cli.common import Dir, Json, Out, Set, Study, app, printed, reporting
-from vqad.errors import UntrainedWarning
 
 
 def _print_version(asked: bool) -> None:
@@ -80,8 +78,6 @@ def _run(study: str, out: Path | None, overrides: list[str], as_json: bool, **op
     from vqad.study.run import run
     from vqad.study.runfile import parse_overrides
 
-    with reporting(as_json), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UntrainedWarning)
+    with reporting(as_json) as notes:
         data = run(study, out, overrides=parse_overrides(overrides), **options)
-    notes = list(dict.fromkeys(str(warning.message) for warning in caught))
     printed(summarise(data) | {"warnings": notes}, data, as_json, terminal.summary_text)

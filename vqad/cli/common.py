@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +10,9 @@ from typing import Annotated, Any
 
 import typer
 
-from vqad.errors import InputError, VqadError
+from vqad.errors import InputError, UnconvergedWarning, UntrainedWarning, VqadError
+
+WARNINGS = UnconvergedWarning, UntrainedWarning
 
 app = typer.Typer(
     help="Phase diagrams of quantum models by variational quantum anomaly detection.",
@@ -51,13 +54,25 @@ def printed(
 
 
 @contextmanager
-def reporting(as_json: bool) -> Iterator[None]:
-    """Show progress, and turn a failure into one message: status 2 for bad input, else 1."""
+def reporting(as_json: bool) -> Iterator[list[str]]:
+    """Show progress, and turn a failure into one message: status 2 for bad input, else 1.
+
+    By the end of the block, the list that it yields holds vqad's warnings.
+    """
     from vqad.support.progress import show_progress
 
+    notes: list[str] = []
     try:
-        with show_progress():
-            yield
+        with show_progress(), warnings.catch_warnings():
+            show = warnings.showwarning
+            for kind in WARNINGS:
+                warnings.simplefilter("always", kind)
+            warnings.showwarning = lambda message, category, *rest, **named: (
+                notes.append(str(message))
+                if category in WARNINGS
+                else show(message, category, *rest, **named)
+            )
+            yield notes
     except (VqadError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         if as_json:

@@ -22,7 +22,7 @@ def phases_text(summary: dict[str, Any]) -> list[str]:
         ]
         rows.append([str(k), f"{region['share']:.0%}", ", ".join(strings[:3])])
     lines = [f"{counted(summary['phases'], 'phase')}, {summary['tested']}."]
-    lines += ["", *table(rows), ""] * (summary["phases"] > 1)
+    lines += ["", *table(rows), ""] * any(region["order"] for region in summary["regions"])
     if "transitions" in summary:
         return lines + _features(summary)
     totals: Counter[tuple[Any, ...]] = Counter()
@@ -67,6 +67,29 @@ def _features(summary: dict[str, Any]) -> list[str]:
         places = ", ".join(f"{one['value']:.3g}" for one in crossings)
         lines += textwrap.wrap(f"Level crossings of the largest size at {axis} = {places}", 100)
     return lines
+
+
+def embedding_text(summary: dict[str, Any]) -> str:
+    if summary["method"] == "images":
+        lines = [f"{summary['images']:,} images, laid out by NLF and by Euclidean distance."]
+        if shares := summary["neighbour_agreement"]:
+            text = "Nearest neighbours with the same label: {nlf:.1%} and {euclidean:.1%}."
+            lines.append(text.format(**shares))
+        return "\n".join(lines)
+    lines = [
+        "{model}, {sites} sites: {points:,} states, by the distance {distance}".format(**summary),
+        f"{summary['method']} finds {counted(summary['clusters'], 'cluster')}",
+    ]
+    if places := ", ".join(f"{value:.4g}" for value in summary.get("cluster_boundaries", [])):
+        lines[-1] += f", which meet at {summary['axis']} = {places}"
+    if summary["confirmed"]:
+        lines += ["", *phases_text(summary)]
+    else:
+        lines.append("Their boundaries are candidates: no size test confirms them.")
+    if both := summary.get("agreement"):
+        text = "The autoencoder agrees at {share:.1%} of points (ARI {adjusted_rand_index:.2f})."
+        lines.append(text.format(**both))
+    return "\n".join([*lines, ""])
 
 
 def sweep_text(summary: dict[str, Any]) -> str:

@@ -21,6 +21,32 @@ def locate(study: Study, out: Out = None, overrides: Set = None, as_json: Json =
 
 
 @app.command()
+def embed(
+    study: Study,
+    method: Annotated[
+        str | None,
+        typer.Option(help="spectral, or the published tsne-kmeans.  [default: spectral]"),
+    ] = None,
+    distance: Annotated[str | None, typer.Option(help="bures, nlf or infidelity.")] = None,
+    perplexity: Annotated[float | None, typer.Option(help="Of t-SNE.")] = None,
+    out: Out = None,
+    overrides: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Map the states by their fidelities with t-SNE, and find the phases from that."""
+    given = {"method": method, "distance": distance, "perplexity": perplexity}
+    chosen = {f"embedding.{name}": value for name, value in given.items() if value is not None}
+    with reporting(as_json) as notes:
+        from vqad.cli import findings
+        from vqad.report.summary import of_embedding
+        from vqad.study.embedding import embed_study
+        from vqad.study.runfile import parse_overrides
+
+        data = embed_study(study, out, parse_overrides(overrides) | chosen)
+    printed(of_embedding(data) | {"warnings": notes}, data, as_json, findings.embedding_text)
+
+
+@app.command()
 def sweep(
     study: Study,
     reference: Annotated[

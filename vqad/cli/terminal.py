@@ -29,10 +29,17 @@ def catalogue_text(listing: dict[str, Any]) -> str:
 
 def summary_text(summary: dict[str, Any]) -> str:
     grid = " x ".join(f"{size} {axis}" for axis, size in summary["grid"].items())
+    if dmrg := summary.get("dmrg"):
+        accuracy = (
+            "DMRG with bonds up to {bond_dimension} and truncation up to {truncation_error:.0e}"
+        )
+        accuracy = accuracy.format(**dmrg)
+    else:
+        accuracy = f"Largest residual {summary['max_residual']:.1e}"
     lines = [
         f"{summary['model']}, {summary['sites']} sites, {summary['boundary']}: "
         f"{summary['points']:,} ground states ({grid})",
-        f"Largest residual {summary['max_residual']:.1e}; "
+        f"{accuracy}; "
         f"{summary['degenerate_points']:,} degenerate points; "
         f"{len(summary['sectors'])} symmetry sector{'s' * (len(summary['sectors']) > 1)} in play",
     ]

@@ -10,7 +10,7 @@ from vqad.errors import InputError
 from vqad.hardware.fitting import fit_one
 from vqad.hardware.preparation import Preparation, prepared
 from vqad.shots.estimates import FOLDS, Batch, Counts, signs
-from vqad.states import DenseStates, States
+from vqad.states import States
 
 LEAST_CONTRAST = 0.3
 
@@ -46,7 +46,8 @@ class Experiment:
         if preparation is None:
             self.circuit = Circuit(states.sites, encoder.trash, gates)
             self.angles, self.fidelity = np.empty((self.size + 1, 0)), np.ones(self.size)
-            sources: States = DenseStates.listed(states.sites, self.size + 1, self.inputs)
+            ideal = readout.probabilities(*best, states)[:, 0]
+            self.ideal = np.vstack([ideal, ideal[self.lowest]])
         else:
             angles = preparation.angles.values.reshape(self.size, -1)
             anchor = angles[self.lowest]
@@ -61,8 +62,7 @@ class Experiment:
             whole = Circuit(states.sites, encoder.trash, preparation.circuit.gates + gates)
             self.circuit, slots = pruned(whole)
             self.angles, self.fidelity = angles[:, slots], preparation.fidelity.values.ravel()
-            sources = prepared(preparation.circuit, angles)
-        self.ideal = readout.probabilities(*best, sources)[:, 0]
+            self.ideal = readout.probabilities(*best, prepared(preparation.circuit, angles))[:, 0]
         self.shift = (readout.score_of(self.ideal[:-1]) - self.exact) * (preparation is not None)
         self.anchor_z = self.ideal[-1] @ signs(self.ideal.shape[1])
         if "rescale" in methods and np.abs(self.anchor_z).min() < LEAST_CONTRAST:

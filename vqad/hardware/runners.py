@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from qiskit.primitives import BackendSamplerV2
 
+from vqad.autoencoder.ansatz import LONG
 from vqad.hardware import aer, transpile
 from vqad.hardware.backends import Backend
 from vqad.hardware.experiment import Experiment
@@ -75,10 +76,13 @@ class Simulation(Runner):
 
 
 class Ideal(Simulation):
-    """Aer without noise."""
+    """Aer without noise. A chain too long for a state vector is sampled from its light cone."""
 
     def _simulate(self, rows: np.ndarray, advance: Callable[[float], None]) -> np.ndarray:
         experiment, parts = self.experiment, []
+        if experiment.loads_states and experiment.circuit.sites > LONG:
+            advance(len(rows))
+            return experiment.ideal[rows, None]
         circuit = transpile.logical(experiment.circuit)
         size = int(np.clip(2**22 >> experiment.circuit.sites, 1, 256))
         for batch in batches(len(rows), size):

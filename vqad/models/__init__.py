@@ -8,6 +8,7 @@ from vqad.models.catalogue import (
     j1j2,
     mixed_ising,
     rydberg,
+    spin1,
     tfim,
     xxz,
 )
@@ -29,6 +30,7 @@ __all__ = [
     "j1j2",
     "mixed_ising",
     "rydberg",
+    "spin1",
     "tfim",
     "xxz",
 ]

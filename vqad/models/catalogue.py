@@ -73,6 +73,22 @@ def _rydberg(model: Model, points: Mapping[str, np.ndarray]) -> Terms:
     yield Operator.sum(blockade), points["radius"] ** 6
 
 
+def spin1(sites: int = 8, *, boundary: str = "open", **defaults: float) -> Model:
+    """Σ S_i·S_{i+1} + j2 Σ S_i·S_{i+2} + d Σ(Sᶻ)² − h ΣSᶻ, spin 1; j2 = d = h = 0"""
+    parameters = dict.fromkeys(("j2", "d", "h"), 0.0)
+    model = Model("spin1", sites, boundary, _spin1, parameters, patterns=("Q",), local_dim=3)
+    return model.with_defaults(**defaults)
+
+
+def _spin1(model: Model, points: Mapping[str, np.ndarray]) -> Terms:
+    for letter in "XYZ":
+        yield model.pattern(2 * letter), 1.0
+        if model.sites > 2:
+            yield model.pattern(f"{letter}I{letter}"), points["j2"]
+    yield model.pattern("Q"), points["d"]
+    yield model.pattern("Z"), -points["h"]
+
+
 def _chain(
     name: str, terms: Mapping[str, str], sites: int, boundary: str, defaults: Mapping[str, float]
 ) -> Model:
@@ -136,4 +152,5 @@ CATALOGUE = {
         trash=[2, 3],  # the ends of the chain look the same in both ordered phases
     ),
     "j1j2": Entry(j1j2, {"j2": (0.0, 1.0, 101)}, {"heisenberg": (0.0,), "dimer": (0.5,)}),
+    "spin1": Entry(spin1, {"h": (0.0, 1.0, 41)}, {"haldane": (0.1,)}),
 }

@@ -83,6 +83,11 @@ class Model:
         return self.boundary == "periodic"
 
     @property
+    def qubits(self) -> int:
+        """How many a circuit needs: one a site, or two for spin 1."""
+        return self.sites * (self.local_dim - 1)
+
+    @property
     def particles(self) -> int | None:
         """The number of sites in |1⟩, if the model fixes it."""
         return None if self.filling is None else int(self.filling * self.sites + 1e-9)
@@ -98,7 +103,7 @@ class Model:
 
     def pattern(self, letters: str) -> Operator:
         """A Pauli pattern summed over this chain or ring."""
-        return Operator.pattern(letters, self.sites, self.periodic)
+        return Operator.pattern(letters, self.sites, self.periodic, self.local_dim)
 
     def complete(self, grid: Grid) -> dict[str, np.ndarray]:
         """Every parameter's value at each point of `grid`, defaults filled in."""
@@ -159,7 +164,7 @@ class Model:
             for w, v in total.weights.items()
             if abs(v) > 1e-12 * total.norm_bound
         )
-        return fingerprint(weights, self.particles)
+        return fingerprint(weights, self.particles, *["spin 1"] * (self.local_dim == 3))
 
     def _check_names(self, names: Iterable[str]) -> None:
         for name in names:

@@ -14,10 +14,12 @@ from vqad.errors import InputError
 Word = tuple[tuple[int, str], ...]
 """One product, as (site, operator name) pairs in site order. The empty word is the identity."""
 
+LETTERS = {2: "IXYZ", 3: "IXYZQ"}
+
 
 @dataclass(frozen=True)
 class Operator:
-    """Σ weight × word. On qubits the names are X, Y and Z."""
+    """Σ weight × word. `spins` gives the matrix behind each name."""
 
     weights: Mapping[Word, float]
 
@@ -30,9 +32,9 @@ class Operator:
         return cls({word: float(weight) for word, weight in total.items() if weight})
 
     @classmethod
-    def pattern(cls, letters: str, sites: int, periodic: bool) -> Operator:
+    def pattern(cls, letters: str, sites: int, periodic: bool, local_dim: int = 2) -> Operator:
         """A Pauli pattern such as "ZIZ", summed over every position of the chain."""
-        return cls.sum((word, 1.0) for word in placements(letters, sites, periodic))
+        return cls.sum((word, 1.0) for word in placements(letters, sites, periodic, local_dim))
 
     @classmethod
     def convert(cls, operator: Any, sites: int) -> Operator:
@@ -106,10 +108,10 @@ def label(word: Word) -> str:
     return " ".join(f"{letter}{site}" for site, letter in word) or "I"
 
 
-def placements(letters: str, sites: int, periodic: bool) -> list[Word]:
+def placements(letters: str, sites: int, periodic: bool, local_dim: int = 2) -> list[Word]:
     """The pattern at positions 0, 1, …, wrapping round a ring."""
     pattern = letters.strip().upper()
-    if not pattern or set(pattern) - set("IXYZ"):
+    if not pattern or set(pattern) - set(LETTERS[local_dim]):
         raise InputError(
             f"{letters!r} is not a Pauli pattern. Use the letters I, X, Y and Z, as in 'ZIZ'; "
             "a hopping term with its conjugate is (XX + YY)/2."

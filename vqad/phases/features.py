@@ -28,8 +28,8 @@ STEEP = 1.3
 """Growth beyond this rate is too fast to tell from a first-order transition's."""
 LASTING, FADING = 0.35, 1.3
 """A jump that shrinks more slowly than the first rate stays; faster than the second, it goes."""
-SMALLEST_JUMP = 0.015
-"""A lower jump confirms nothing by its height alone."""
+SMALLEST_JUMP = 0.24
+"""A jump lower than this over the size confirms nothing by its height alone."""
 
 Mark = TypeVar("Mark", Peak, Jump, Peak | Jump)
 
@@ -86,6 +86,10 @@ def classify(profiles: Mapping[int, Profile], window: tuple[float, float]) -> li
     features = [*peaks, *(_unless_covered(jump, peaks) for jump in jumps), *_rising_ends(profiles)]
     inside = []
     for feature in sorted(features, key=lambda feature: feature.place):
+        if feature.is_transition and _in_doubt(feature, profiles):
+            feature = replace(
+                feature, kind=CANDIDATE, reason="The states near it did not converge."
+            )
         depth = min(feature.limit - window[0], window[1] - feature.limit)
         if depth >= -feature.spread * (feature.kind != CROSSOVER):
             edge = feature.edge or depth < max(abs(feature.drift) / 2, feature.spread / 20)
@@ -108,6 +112,14 @@ def deciding(sizes: Sequence[int]) -> list[int]:
 
 def nearest(marks: Sequence[Mark], place: float) -> Mark | None:
     return min(marks, key=lambda mark: abs(mark.place - place), default=None)
+
+
+def _in_doubt(feature: Feature, profiles: Mapping[int, Profile]) -> bool:
+    return any(
+        abs(place - mark.place) <= 2 * (mark.width if isinstance(mark, Peak) else mark.reach)
+        for size, mark in feature.marks.items()
+        for place in profiles[size].unconverged
+    )
 
 
 def _rate(values: Mapping[int, float]) -> float:
@@ -211,12 +223,13 @@ def _of_jump(jump: Jump, profiles: Mapping[int, Profile]) -> Feature:
     moves = np.abs([mark.place - jump.place for mark in used.values()])
     fixed = bool((moves <= 1.5 * (jump.reach + np.array(reaches))).all())
     if not fixed and not (
-        jump.height > SMALLEST_JUMP and _ends_a_plateau(used, profiles, growth > -LASTING)
+        jump.height * sizes[0] > SMALLEST_JUMP
+        and _ends_a_plateau(used, profiles, growth > -LASTING)
     ):
         return moving
     where = "stays in place" if fixed else "ends a plateau that lasts, settles in place"
     summits = {n: m.summit.height for n, m in used.items() if isinstance(m, Jump) and m.summit}
-    if growth > -FADING and jump.height > SMALLEST_JUMP:
+    if growth > -FADING and jump.height * sizes[0] > SMALLEST_JUMP:
         kind = FIRST_ORDER if growth > -LASTING else CONTINUOUS if growth < -0.7 else UNDETERMINED
         how = "keeps its height" if kind == FIRST_ORDER else "shrinks no faster than about 1/N"
     elif fixed and len(summits) == len(used) and _rate(summits) > GROWTH:

@@ -5,6 +5,7 @@ Sizes of changes are root mean squares over the readings, such as the scores of 
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -67,6 +68,7 @@ class Profile:
     """Readings (points, readings) at rising `places`, with each point's symmetry sector.
 
     `controls` are further readings that decide nothing, such as those of untrained encoders.
+    `unconverged` lists the places whose states are in doubt.
     """
 
     places: np.ndarray
@@ -74,6 +76,7 @@ class Profile:
     sectors: np.ndarray
     resolution: Resolution
     controls: np.ndarray | None = None
+    unconverged: Sequence[float] = ()
 
     def using(self, readings: np.ndarray) -> Profile:
         """The profile of other readings at these places, broken at the same steps."""

@@ -107,7 +107,7 @@ def estimate(feature: Feature, profiles: Mapping[int, Profile]) -> Estimate:
         found = {
             size: nearest(profiles[size].using(values).peaks, peaks[size].place)
             for size, values in readings.items()
-            if values is not None
+            if values is not None and values.size
         }
         return {size: _near(peak, peaks[size]) for size, peak in found.items()}
 

@@ -9,8 +9,9 @@ import xarray as xr
 from vqad.support import progress
 from vqad.support.files import atomic
 
-EXTRAS = {"locate": "scaling", "sweep": "sweep"}
-"""The figure of each kind of file that stands beside results.nc."""
+EXTRAS = ("locate", "sweep", "embed")
+"""The kinds of file that stand beside results.nc."""
+PIPELINE = ("clustering", "perplexity", "noise")
 NAMES = ("anomaly_maps", "observables", "cuts", "controls", "training")
 FORMATS = ("png", "pdf")
 STYLE: Any = {
@@ -27,7 +28,11 @@ STYLE: Any = {
 
 def files(folder: Path) -> list[Path]:
     """Every file that `draw` may write."""
-    return [folder / f"{name}.{kind}" for name in ("phase_diagram", *NAMES) for kind in FORMATS]
+    return [
+        folder / f"{name}.{kind}"
+        for name in ("phase_diagram", "agreement", *NAMES)
+        for kind in FORMATS
+    ]
 
 
 def draw(data: xr.Dataset, folder: Path) -> list[Path]:
@@ -46,9 +51,26 @@ def draw(data: xr.Dataset, folder: Path) -> list[Path]:
 
 
 def draw_extra(data: xr.Dataset, kind: str, folder: Path) -> list[Path]:
-    from vqad.report import phase_plots
+    from vqad.report import embed_plots, phase_plots
 
-    return _save(getattr(phase_plots, EXTRAS[kind]), data, folder / EXTRAS[kind])
+    main = {
+        "locate": phase_plots.scaling,
+        "sweep": phase_plots.sweep,
+        "embed": embed_plots.embedding,
+        "agreement": embed_plots.agreement,
+    }[kind]
+    paths = _save(main, data, folder / main.__name__)
+    if kind == "embed":
+        for name in (*PIPELINE, "settling"):
+            for suffix in (*FORMATS, "gif"):
+                (folder / f"{name}.{suffix}").unlink(missing_ok=True)
+    if "silhouette" in data:
+        for name in PIPELINE:
+            paths += _save(getattr(embed_plots, name), data, folder / name)
+        with atomic(folder / "settling.gif") as partial:
+            partial.write_bytes(embed_plots.settling(data))
+        paths.append(folder / "settling.gif")
+    return paths
 
 
 def draw_budget(plan: xr.Dataset, folder: Path) -> list[Path]:

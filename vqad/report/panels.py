@@ -61,8 +61,8 @@ def position(point: Mapping[Any, float]) -> str:
 
 
 def grid_sizes(data: xr.Dataset) -> dict[str, int]:
-    """The length of each grid axis, in results, a budget or a scan."""
-    sizes = data["energy" if "energy" in data else "shots"].sizes
+    """The length of each grid axis, in any kind of result."""
+    sizes = data[next(name for name in ("energy", "shots", "phase", "agree") if name in data)].sizes
     return {str(name): size for name, size in sizes.items() if name != "reference"}
 
 
@@ -183,9 +183,12 @@ def mark_points(panel: Axes, flags: xr.DataArray, curve: xr.DataArray, **style: 
 
 
 def mark_degenerate(panel: Axes, part: xr.Dataset, curve: xr.DataArray) -> None:
-    """Dot the points whose state was chosen by the rule for ties."""
+    """Dot the points whose state the rule for ties chose, and cross out unconverged ones."""
     style = {"marker": "o", "markersize": 2, "markeredgewidth": 0.3, "markeredgecolor": "k"}
     mark_points(panel, part["degenerate"], curve, color="white", label="degenerate level", **style)
+    if "converged" in part:
+        style = {"marker": "x", "markersize": 4, "color": ORANGE, "label": "DMRG NOT CONVERGED"}
+        mark_points(panel, ~part["converged"], curve, **style)
 
 
 def mark_references(

@@ -46,6 +46,13 @@ def phase_diagram(data: xr.Dataset) -> Figure:
     part, where = draw.sliced(data, axes[:2], {})
     figure, [panel] = draw.canvas(_heading(data, draw.fixed(data), where), 1, 1)
     figure.set_size_inches(5.2, (4.3 if len(axes) > 1 else 3.2) + 0.15 * data.attrs["phases"])
+    draw_phases(panel, data, part, axes)
+    draw.legend(figure, columns=2)
+    return figure
+
+
+def draw_phases(panel: Axes, data: xr.Dataset, part: xr.Dataset, axes: Sequence[str]) -> None:
+    """`part` is the slice of `data` along the first two of its scanned `axes`."""
     if len(axes) == 1:
         window = data[axes[0]].values.min(), data[axes[0]].values.max()
         ends = [window[0], *data["feature_value"].values[_transitions(data)], window[1]]
@@ -62,8 +69,6 @@ def phase_diagram(data: xr.Dataset) -> Figure:
         strings = ", ".join(f"⟨{s['string']}⟩ = {s['inside']:.2f}" for s in shown)
         label = f"phase {k}" + f": {strings}".replace("-", "−") * bool(strings)
         panel.fill([], [], color=PHASES[k % len(PHASES)], label=label)
-    draw.legend(figure, columns=2)
-    return figure
 
 
 def scaling(data: xr.Dataset) -> Figure:

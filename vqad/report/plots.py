@@ -27,7 +27,7 @@ def observables(data: xr.Dataset) -> Figure:
     part, where = draw.sliced(data, axes, points[0] if points else {})
     shown = {"energy per site": (part["energy"] / data.attrs["sites"], "viridis")}
     for name in map(str, part.data_vars):
-        if re.fullmatch("[IXYZ]+", name) and abs(part[name]).max() > 1e-6:
+        if re.fullmatch("[IXYZQ]+", name) and abs(part[name]).max() > 1e-6:
             shown[rf"$\langle {name} \rangle$"] = (
                 part[name],
                 "RdBu_r" if part[name].min() < -0.05 < 0.05 < part[name].max() else "viridis",

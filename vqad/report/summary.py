@@ -22,10 +22,16 @@ def summarise(data: xr.Dataset) -> dict[str, Any]:
         "boundary": data.attrs["boundary"],
         "grid": dict(data["energy"].sizes),
         "points": data["energy"].size,
-        "max_residual": float(data["residual"].max()),
+        "max_residual": float(data["residual"].max()) if data["residual"].notnull().any() else None,
         "degenerate_points": int(data["degenerate"].sum()),
         "sectors": dict(zip(sectors.tolist(), counts.tolist(), strict=True)),
     }
+    if "converged" in data:
+        summary["dmrg"] = {
+            "bond_dimension": int(data["bond_dimension"].max()),
+            "truncation_error": float(data["truncation_error"].max()),
+            "unconverged_points": int((~data["converged"]).sum()),
+        }
     if "phase" in data:
         summary |= of_phases(data)
     if "score" in data:
@@ -92,6 +98,36 @@ def of_located(data: xr.Dataset) -> dict[str, Any]:
         **_line(data),
         "warnings": Located(data).warnings,
     }
+
+
+def of_embedding(data: xr.Dataset) -> dict[str, Any]:
+    summary: dict[str, Any] = {"method": data.attrs["method"]}
+    summary["perplexity"] = float(data.attrs["tsne_perplexity"])
+    if summary["method"] == "images":
+        shares = data["neighbour_agreement"].to_series().to_dict() if "label" in data else None
+        return summary | {"images": data.sizes["image"], "neighbour_agreement": shares}
+    summary |= {name: data.attrs[name] for name in ("model", "distance")}
+    summary |= {"sites": int(data.attrs["sites"]), "points": data["phase"].size}
+    summary |= {"phases": int(data.attrs["phases"]), "clusters": int(data["cluster"].max()) + 1}
+    summary["confirmed"] = "feature_kind" in data
+    if summary["confirmed"]:
+        summary |= of_phases(data)
+    if len(axes := [str(n) for n, size in data["phase"].sizes.items() if size > 1]) == 1:
+        summary |= {"axis": axes[0], "cluster_boundaries": changes(data["cluster"])}
+        summary["boundaries"] = summary["cluster_boundaries"]
+        if summary["confirmed"]:
+            summary["boundaries"] = [one["value"] for one in summary["transitions"]]
+    if "agreement_share" in data.attrs:
+        names = ("share", "adjusted_rand_index")
+        summary["agreement"] = {name: data.attrs[f"agreement_{name}"] for name in names}
+    return summary
+
+
+def changes(labels: xr.DataArray) -> list[float]:
+    """On a line, the places halfway between neighbours whose labels differ."""
+    line = labels.squeeze()
+    places = line[line.dims[0]].values
+    return sorted(((places[1:] + places[:-1]) / 2)[np.diff(line) != 0].round(12).tolist())
 
 
 def of_sweep(data: xr.Dataset) -> dict[str, Any]:

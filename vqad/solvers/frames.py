@@ -7,10 +7,10 @@ from functools import reduce
 
 import numpy as np
 
+from vqad.models import spins
 from vqad.models.operators import Operator
-from vqad.models.pauli import Pauli
 
-_MATRICES = {letter: Pauli.of(((0, letter),), [0]).apply(np.eye(2)) for letter in "XYZ"}
+_MATRICES = {letter: spins.matrices(2)[letter] for letter in "XYZ"}
 _GROUP = 4
 
 
@@ -34,6 +34,8 @@ class Frame:
         return next(letter for letter, (new, _) in self.letters.items() if new == "Z")
 
     def operator(self, operator: Operator) -> Operator:
+        if self.is_identity:
+            return operator
         return Operator(
             {
                 tuple((site, self.letters[letter][0]) for site, letter in word): weight

@@ -32,21 +32,26 @@ class Symmetries:
     mirrors: list[int]
 
 
-def find(terms: Sequence[Operator], sites: int, *, relabel: bool = True) -> Symmetries:
-    """Test each candidate symmetry on each term, in the frame where solving is cheapest."""
+def find(
+    terms: Sequence[Operator], sites: int, *, relabel: bool = True, qubits: bool = True
+) -> Symmetries:
+    """Test each candidate symmetry on each term, in the frame where solving is cheapest.
+
+    Spins 1 keep their own frame, and their flips are not used.
+    """
     chain = range(sites)
 
     def cost(frame: Frame) -> float:
         turned = list(map(frame.operator, terms))
-        entries = 1.0 + sum(map(len, {flipped(term, sites) for term in turned}))
-        entries *= (1 if _real(turned) else 2.5) / (4 if _conserved(turned) else 1)
+        entries = 1.0 + sum(map(len, {flipped(term) for term in turned}))
+        entries *= (1 if real(turned) else 2.5) / (4 if conserved(turned) else 1)
         return entries * (1 if frame.is_identity else 1.25)
 
-    frame = min(FRAMES[: 1 if not relabel else 2 if _real(terms) else None], key=cost)
+    frame = min(FRAMES[: 1 if not (relabel and qubits) else 2 if real(terms) else None], key=cost)
     terms = list(map(frame.operator, terms))
     strings = [Pauli.of(word, chain) for term in terms for word in term.weights]
     flips = {}
-    for (part, step), letter in product((("", 1), ("_even", 2)), "XZY"):
+    for (part, step), letter in product((("", 1), ("_even", 2)), "XZY" * qubits):
         flip = frame.operator(Operator({tuple((i, letter) for i in chain[::step]): 1.0}))
         [(word, sign)] = flip.weights.items()
         if not any(map(Pauli.of(word, chain).anticommutes, strings)):
@@ -54,7 +59,7 @@ def find(terms: Sequence[Operator], sites: int, *, relabel: bool = True) -> Symm
 
     shifts = [n for n in chain[1:] if sites % n == 0 and kept(terms, n.__add__, sites)]
     mirrors = [m for m in reversed(chain) if kept(terms, m.__sub__, sites)]
-    return Symmetries(frame, terms, _real(terms), _conserved(terms), flips, shifts, mirrors)
+    return Symmetries(frame, terms, real(terms), conserved(terms), flips, shifts, mirrors)
 
 
 def kept(terms: Sequence[Operator], move: Callable[[int], int], sites: int) -> bool:
@@ -62,17 +67,17 @@ def kept(terms: Sequence[Operator], move: Callable[[int], int], sites: int) -> b
     return all(_vanishes(term + _moved(term, move, sites) * -1, term) for term in terms)
 
 
-def flipped(term: Operator, sites: int) -> frozenset[int]:
-    """The sets of spins that a term flips, as masks: one for each off-diagonal entry in a row."""
-    return frozenset(Pauli.of(word, range(sites)).x for word in term.weights) - {0}
+def flipped(term: Operator) -> frozenset[tuple[int, ...]]:
+    """The sets of spins that a term flips. On qubits, each is one off-diagonal entry in a row."""
+    return frozenset(tuple(i for i, a in word if a in "XY") for word in term.weights) - {()}
 
 
-def _real(terms: Sequence[Operator]) -> bool:
+def real(terms: Sequence[Operator]) -> bool:
     words = (word for term in terms for word in term.weights)
     return all(sum(letter == "Y" for _, letter in word) % 2 == 0 for word in words)
 
 
-def _conserved(terms: Sequence[Operator]) -> bool:
+def conserved(terms: Sequence[Operator]) -> bool:
     return all(_vanishes(_turned_about_z(term), term) for term in terms)
 
 
@@ -88,7 +93,7 @@ def _turned_about_z(term: Operator) -> Operator:
     parts: list[tuple[Word, float]] = []
     for word, weight in term.weights.items():
         for k, (site, letter) in enumerate(word):
-            if letter != "Z":
+            if letter in "XY":
                 image, sign = ("Y", 1) if letter == "X" else ("X", -1)
                 parts.append(((*word[:k], (site, image), *word[k + 1 :]), sign * weight))
     return Operator.sum(parts)

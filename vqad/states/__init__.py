@@ -2,6 +2,8 @@
 
 from vqad.states.base import States
 from vqad.states.dense import DenseStates
+from vqad.states.mps import MpsStates
+from vqad.states.qubits import as_qubits
 from vqad.states.tensors import Window
 
-__all__ = ["DenseStates", "States", "Window"]
+__all__ = ["DenseStates", "MpsStates", "States", "Window", "as_qubits"]

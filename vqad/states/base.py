@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -15,10 +16,16 @@ from vqad.models.grid import Grid
 from vqad.models.model import Model
 from vqad.models.operators import Operator
 from vqad.states import measure
-from vqad.states.tensors import Window, density
+from vqad.states.tensors import Window, apply, density, inner, restrict
 from vqad.support.machine import batches, require_memory, threaded
 
 BLOCK_BYTES = 4_000_000
+
+
+def numbered(count: int) -> dict[str, Any]:
+    """The fields of states that are only numbered, along the axis `n`."""
+    grid = Grid.of({"n": np.arange(count)})
+    return {"grid": grid, "data": xr.Dataset(coords=dict(grid.axes)), "keys": np.arange(count)}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -47,9 +54,29 @@ class States(ABC):
         """Load these points, and return a function from sites to a factor F of their
         reduced states ρ = F F†, with shape (points, local_dim^len(sites), rank)."""
 
-    @abstractmethod
-    def inner(self, points: np.ndarray, other: Self, others: np.ndarray) -> np.ndarray:
-        """⟨ψ_p|φ_q⟩ for all p in `points` and q in `others`."""
+    def log_inner(self, points: np.ndarray, other: States, others: np.ndarray) -> np.ndarray:
+        """log |⟨ψ_p|φ_q⟩| for all p in `points` and q in `others`."""
+        with np.errstate(divide="ignore"):
+            return np.log(np.abs(self.whole(points).conj() @ other.whole(others).T))
+
+    def product(self, points: np.ndarray, windows: Sequence[Window]) -> np.ndarray:
+        """The expectation value of a product of Hermitian matrices on separate sites."""
+        sites = [site for window in windows for site in window.sites]
+        factor = self.factors(points)(sites)
+        image, order = apply(windows, factor, sites, self.local_dim)
+        return inner(restrict(factor, sites, order, self.local_dim), image).real
+
+    def spectrum(self, points: np.ndarray, sites: Sequence[int]) -> np.ndarray:
+        """The eigenvalues of the reduced states of `sites`; zeros may be left out."""
+        factor = self.factors(points)(sites)
+        if factor.shape[1] > factor.shape[2]:
+            factor = factor.swapaxes(1, 2)
+        return np.linalg.eigvalsh(density(factor))
+
+    @property
+    def overlap_block(self) -> int:
+        """How many states to take at a time for overlaps."""
+        return max(1, 16 * BLOCK_BYTES // self.bytes_each)
 
     @abstractmethod
     def paired(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -134,21 +161,36 @@ class States(ABC):
         values = self.map(lambda points: density(self.factors(points)(sites)))
         return self.labelled(values, "row", "column")
 
-    def overlaps(self, other: Self | None = None) -> xr.DataArray:
+    def log_overlaps(self, other: States | None = None) -> np.ndarray:
+        """log |⟨ψ|φ⟩| as a matrix, which holds overlaps too small for a float."""
+        other = self if other is None else other
+        if (other.sites, other.local_dim) != (self.sites, self.local_dim):
+            raise InputError(f"States of {self.sites} and {other.sites} sites have no overlap.")
+        job = f"Holding {len(self):,} x {len(other):,} overlaps"
+        require_memory(16 * len(self) * len(other), job, "Take fewer points with at().")
+        step = min(self.overlap_block, other.overlap_block)
+        pairs = list(itertools.product(self.blocks(step), other.blocks(step)))
+        pairs = [(r, c) for r, c in pairs if other is not self or r[0] <= c[0]]
+        values = np.empty((len(self), len(other)))
+        parts = threaded(
+            lambda pair: self.log_inner(pair[0], other, pair[1]),
+            pairs,
+            bytes_each=4 * step * self.bytes_each,
+        )
+        for (rows, columns), part in zip(pairs, parts, strict=True):
+            values[np.ix_(rows, columns)] = part
+            if other is self:
+                values[np.ix_(columns, rows)] = part.T
+        return values.clip(max=0)
+
+    def overlaps(self, other: States | None = None) -> xr.DataArray:
         """|⟨ψ|φ⟩| between these states and `other` ones (by default, themselves).
 
         The other grid's axes are named `other_<axis>`.
         """
-        other = self if other is None else other
-        if other.sites != self.sites:
-            raise InputError(f"States of {self.sites} and {other.sites} sites have no overlap.")
-        job = f"Holding {len(self):,} x {len(other):,} overlaps"
-        require_memory(16 * len(self) * len(other), job, "Take fewer points with at().")
-        step = max(1, 16 * BLOCK_BYTES // self.bytes_each)
-        rows, columns = self.blocks(step), other.blocks(step)
-        values = np.block([[np.abs(self.inner(r, other, c)) for c in columns] for r in rows])
+        values, other = np.exp(self.log_overlaps(other)), self if other is None else other
         names = [f"other_{name}" for name in other.grid.dims]
-        result = self.labelled(values.clip(max=1).reshape(-1, *other.grid.shape), *names)
+        result = self.labelled(values.reshape(-1, *other.grid.shape), *names)
         return result.assign_coords({f"other_{n}": v for n, v in other.grid.axes.items()})
 
     def expectation(self, op: Any) -> xr.DataArray:
@@ -163,13 +205,12 @@ class States(ABC):
         windows = [Window(self.checked(sites), np.asarray(matrix)) for sites, matrix in op]
         self.checked([site for window in windows for site in window.sites])
         measure.check_windows(windows, self.local_dim)
-        values = self.map(lambda p: measure.product(windows, self.factors(p), self.local_dim))
+        values = self.map(lambda points: self.product(points, windows))
         return self.labelled(values, name="expectation")
 
     def expectations(self, ops: dict[str, Any]) -> xr.Dataset:
         """Several named patterns or operators, in one pass over the states."""
-        read = measure.paulis([self._operator(op) for op in ops.values()])
-        values = self.map(lambda points: read(self.factors(points)))
+        values = measure.means(self, [self._operator(op) for op in ops.values()])
         return xr.Dataset({name: self.labelled(values[:, k]) for k, name in enumerate(ops)})
 
     def checked(self, sites: Sequence[int]) -> list[int]:
@@ -181,6 +222,8 @@ class States(ABC):
 
     def _operator(self, op: Any) -> Operator:
         if not isinstance(op, str):
+            if self.local_dim != 2:
+                raise InputError("On spins 1, give a pattern or a list of (sites, matrix) pairs.")
             return Operator.convert(op, self.sites)
-        total = Operator.pattern(op, self.sites, self.periodic)
+        total = Operator.pattern(op, self.sites, self.periodic, self.local_dim)
         return total * (1 / total.norm_bound)

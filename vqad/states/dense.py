@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 import xarray as xr
 
-from vqad.models.grid import Grid
-from vqad.states.base import States
+from vqad.states.base import States, numbered
 from vqad.states.tensors import restrict
 from vqad.support.machine import require_memory
 
@@ -22,10 +21,7 @@ class DenseStates(States):
     @classmethod
     def listed(cls, sites: int, count: int, load: Callable[[np.ndarray], np.ndarray]) -> Self:
         """States that are only numbered, along the axis `n`."""
-        grid, keys = Grid.of({"n": np.arange(count)}), np.arange(count)
-        return cls(
-            grid=grid, sites=sites, data=xr.Dataset(coords=dict(grid.axes)), keys=keys, load=load
-        )
+        return cls(**numbered(count), sites=sites, load=load)
 
     @property
     def bytes_each(self) -> int:
@@ -34,9 +30,6 @@ class DenseStates(States):
     def factors(self, points: np.ndarray) -> Callable[[Sequence[int]], np.ndarray]:
         vectors = self.load(self.keys[points])[..., None]
         return lambda sites: restrict(vectors, range(self.sites), sites, self.local_dim)
-
-    def inner(self, points: np.ndarray, other: Self, others: np.ndarray) -> np.ndarray:
-        return self.load(self.keys[points]).conj() @ other.load(other.keys[others]).T
 
     def paired(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
         return np.vecdot(self.load(self.keys[points]), self.load(self.keys[others]))

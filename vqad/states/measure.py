@@ -1,33 +1,38 @@
 """Expectation values from the factors of reduced states."""
 
-from collections.abc import Callable, Sequence
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from vqad.errors import InputError
+from vqad.models import spins
 from vqad.models.operators import Operator, Word
-from vqad.models.pauli import Pauli
-from vqad.states.tensors import Window, apply, density, inner, restrict
+from vqad.states.tensors import Window, density
 
-Factors = Callable[[Sequence[int]], np.ndarray]
+if TYPE_CHECKING:
+    from vqad.states.base import States
 
-WINDOW_SITES = 5
+WINDOW_SITES = {2: 5, 3: 3}
 
 
-def paulis(operators: Sequence[Operator]) -> Callable[[Factors], np.ndarray]:
-    """A function from a block's factors to its expectation values, (points, operators).
+def means(states: States, operators: Sequence[Operator]) -> np.ndarray:
+    """Expectation values, shape (points, operators).
 
     Short strings share a few small reduced states, so each state is read only a few times.
     """
+    local_dim, width = states.local_dim, WINDOW_SITES[states.local_dim]
     windows: list[list[int]] = []
     members: list[list[Word]] = []
     long: list[Word] = []
     for word in sorted({word for operator in operators for word in operator.weights}):
         support = {site for site, _ in word}
-        if len(support) > WINDOW_SITES:
+        if len(support) > width:
             long.append(word)
             continue
-        if not windows or len(support.union(windows[-1])) > WINDOW_SITES:
+        if not windows or len(support.union(windows[-1])) > width:
             windows.append([])
             members.append([])
         windows[-1] = sorted(support.union(windows[-1]))
@@ -37,34 +42,21 @@ def paulis(operators: Sequence[Operator]) -> Callable[[Factors], np.ndarray]:
         return np.array([operator.weights.get(word, 0.0) for operator in operators])
 
     tables = [
-        sum(
-            np.outer(Pauli.of(word, sites).apply(np.eye(2 ** len(sites))).T, weights(word))
-            for word in words
-        )
+        np.stack([spins.matrix(word, sites, local_dim).T.ravel() for word in words], axis=1)
+        @ np.stack(list(map(weights, words)))
         for sites, words in zip(windows, members, strict=True)
     ]
 
-    def read(factors: Factors) -> np.ndarray:
-        total = np.zeros((len(factors([])), len(operators)))
+    def read(points: np.ndarray) -> np.ndarray:
+        total, factors = np.zeros((len(points), len(operators))), states.factors(points)
         for sites, table in zip(windows, tables, strict=True):
             total += (density(factors(sites)).reshape(len(total), -1) @ table).real
         for word in long:
-            sites = [site for site, _ in word]
-            factor = factors(sites)
-            total += np.outer(
-                inner(factor, Pauli.of(word, sites).apply(factor)).real, weights(word)
-            )
+            parts = [Window([site], spins.matrices(local_dim)[letter]) for site, letter in word]
+            total += np.outer(states.product(points, parts), weights(word))
         return total
 
-    return read
-
-
-def product(windows: Sequence[Window], factors: Factors, local_dim: int) -> np.ndarray:
-    """The expectation value of a product of Hermitian matrices on separate sites."""
-    sites = [site for window in windows for site in window.sites]
-    factor = factors(sites)
-    image, order = apply(windows, factor, sites, local_dim)
-    return inner(restrict(factor, sites, order, local_dim), image).real
+    return states.map(read)
 
 
 def check_windows(windows: Sequence[Window], local_dim: int) -> None:

@@ -8,20 +8,14 @@ from scipy.special import entr
 
 from vqad.errors import InputError
 from vqad.states.base import States
-from vqad.states.tensors import density
 
 
 def entropy(states: States, sites: Sequence[int] | None = None) -> xr.DataArray:
     """The von Neumann entropy of `sites` in bits; by default, of the first ⌊N/2⌋ sites."""
     kept = states.checked(range(states.sites // 2) if sites is None else sites)
 
-    def work(points: np.ndarray) -> np.ndarray:
-        factor = states.factors(points)(kept)
-        if factor.shape[1] > factor.shape[2]:
-            factor = factor.swapaxes(1, 2)
-        return entr(np.linalg.eigvalsh(density(factor)).clip(0, 1)).sum(axis=1) / np.log(2)
-
-    return states.labelled(states.map(work), name="entropy")
+    values = states.map(lambda points: entr(states.spectrum(points, kept).clip(0, 1)).sum(axis=1))
+    return states.labelled(values / np.log(2), name="entropy")
 
 
 def step_fidelity(states: States, axis: str) -> np.ndarray:

@@ -10,6 +10,7 @@ import xarray as xr
 from vqad.errors import InputError, unknown
 from vqad.models import Grid
 from vqad.report import figures
+from vqad.states import as_qubits
 from vqad.study import runfile
 from vqad.study.folder import Folder
 from vqad.study.study import Study
@@ -23,8 +24,9 @@ from vqad.workflows.solve import states_on
 def locate_study(study: str, out: Path | None, overrides: Mapping[str, Any]) -> xr.Dataset:
     plan = Study(Path(study), overrides)
     check_line(plan.grid)
-    family = plan.family()
-    return added(plan, out, "locate", lambda _: located(family, plan.grid, plan.settings.seed))
+    folder = Folder.of(plan.name, out)
+    family, settings = plan.family(folder), runfile.dumps(plan.resolved())
+    return added(folder, settings, "locate", lambda: located(family, plan.grid, plan.settings.seed))
 
 
 def sweep_study(
@@ -45,23 +47,26 @@ def sweep_study(
     training = plan.training if starts is None else replace(plan.training, starts=starts)
     chosen = sweep.settings(plan.ansatz, training, lists)
 
-    def compute(folder: Folder) -> xr.Dataset:
-        states = plan.solve(folder)
+    folder = Folder.of(plan.name, out)
+
+    def compute() -> xr.Dataset:
+        states = as_qubits(plan.solve(folder))
         data = sweep.compared(states_on(states, known[name]), states, chosen)
         return data.assign_attrs(reference=name, **plan.described())
 
-    return added(plan, out, "sweep", compute, name, training.starts, lists)
+    return added(
+        folder, runfile.dumps(plan.resolved()), "sweep", compute, name, training.starts, lists
+    )
 
 
 def added(
-    plan: Study, out: Path | None, kind: str, compute: Callable[[Folder], xr.Dataset], *options: Any
+    folder: Folder, settings: str, kind: str, compute: Callable[[], xr.Dataset], *options: Any
 ) -> xr.Dataset:
     """Write KIND.nc and its figures, leaving the folder's other results as they are."""
-    folder, settings = Folder.of(plan.name, out), runfile.dumps(plan.resolved())
     path = folder.path / f"{kind}.nc"
     with folder.claimed():
         key = fingerprint(code_key(), netcdf.versions(), settings, *options)
-        data = folder.dataset(kind, key, lambda: compute(folder))
+        data = folder.dataset(kind, key, compute)
         folder.add(data.assign_attrs(study=settings), kind)
         data = netcdf.read(path, kind)
         figures.draw_extra(data, kind, folder.path / "figures")

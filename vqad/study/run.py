@@ -14,8 +14,9 @@ from vqad.autoencoder.encoder import Encoder, load_encoder
 from vqad.errors import InputError, UntrainedWarning
 from vqad.models import Grid
 from vqad.report import figures
-from vqad.states import States, observables
+from vqad.states import States, as_qubits, observables
 from vqad.study import runfile
+from vqad.study.embedding import compared
 from vqad.study.folder import Folder
 from vqad.study.results import load_results
 from vqad.study.study import Study
@@ -25,7 +26,7 @@ from vqad.workflows import discover
 from vqad.workflows.family import Family
 from vqad.workflows.references import gathered, own_points
 from vqad.workflows.scan import controls, scan
-from vqad.workflows.solve import states_on
+from vqad.workflows.solve import states_on, warn_unconverged
 from vqad.workflows.train import fit
 
 Source = str | os.PathLike[str]
@@ -53,19 +54,18 @@ def run(
     folder = Folder.of(plan.name, out)
     plan.check_inputs_survive(folder.path)
     plan.check_room(folder)
-    family = None if plan.references or solve_only else plan.family()
+    family = None if plan.references or solve_only else plan.family(folder)
     settings = runfile.dumps(plan.resolved())
     with folder.claimed():
         states = plan.solve(folder)
         data = states.data.assign_attrs(study=settings, **plan.described())
+        warn_unconverged(data)
         if solve_only:
             if not folder.holds(settings):  # a finished run of the same study has more to lose
                 frozen = {n: e for n, e in plan.references.items() if isinstance(e, Encoder)}
                 folder.publish(data, frozen)
             return load_results(folder.path)
-        key = fingerprint(
-            plan.problem.key, netcdf.versions(), plan.settings.grid, plan.model.periodic
-        )
+        key = plan.key
         references = plan.references
         if family:
             phases = _phases(plan, family, folder)
@@ -89,6 +89,7 @@ def run(
         folder.publish(data, encoders)
         data = load_results(folder.path)
         figures.draw(data, folder.path / "figures")
+        compared(folder)
     for name, encoder in encoders.items():
         if not encoder.trained:
             warnings.warn(f"{name}: {encoder.advice()}", UntrainedWarning, stacklevel=2)
@@ -105,6 +106,7 @@ def redraw(out: Source) -> list[Path]:
         paths = [] if data is None else figures.draw(data, place)
         for kind in extras:
             paths += figures.draw_extra(netcdf.read(folder.path / f"{kind}.nc", kind), kind, place)
+        paths += place.glob("agreement.p??") if compared(folder) else []
         if plan.exists():
             paths += figures.draw_budget(netcdf.read(plan, "budget"), place)
         for path in sorted(folder.path.glob("scans/[!.]*.nc")):
@@ -114,7 +116,7 @@ def redraw(out: Source) -> list[Path]:
 
 def _phases(plan: Study, family: Family, folder: Folder) -> xr.Dataset:
     tables = plan.resolved()
-    needed = [tables.get(name) for name in ("seed", "model", "grid", "scaling")]
+    needed = [tables.get(name) for name in ("seed", "model", "grid", "solver", "scaling")]
     key = fingerprint(code_key(), netcdf.versions(), needed)
     return folder.dataset(
         "phases", key, lambda: discover.phase_diagram(family, plan.grid, plan.settings.seed)
@@ -129,7 +131,7 @@ def _encoders(
     names = ("seed", "model", "encoder", "training")
 
     def train() -> list[Encoder]:
-        sets = [states_on(states, points) for points in wanted.values()]
+        sets = [as_qubits(states_on(states, points)) for points in wanted.values()]
         return fit(plan.ansatz, sets, plan.training) if sets else []
 
     def save(encoders: list[Encoder], place: Path) -> None:

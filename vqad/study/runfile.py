@@ -48,23 +48,29 @@ def parse_list(text: str) -> list[Any]:
     return values if isinstance(values, list) else [word.strip() for word in text.split(",")]
 
 
-def read(source: str | Path, overrides: Mapping[str, Any]) -> tuple[Settings, Path, str]:
-    """The settings, the folder that their paths start from, and the study's name."""
+def load(source: str | Path) -> dict[str, Any]:
+    """What a run file holds, or what a built-in model's name stands for."""
     path = Path(source)
     if path.is_file() or path.suffix or len(path.parts) > 1:
         try:
-            tables = tomllib.loads(read_text(path, "run file"))
+            return tomllib.loads(read_text(path, "run file"))
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{path} is not valid TOML: {error}.") from None
-    elif built_in(source):
-        tables = {"model": {"name": str(source)}}
-    else:
+    if not built_in(source):
         raise unknown("model or run file", str(source), CATALOGUE)
+    return {"model": {"name": str(source)}}
+
+
+def read(source: str | Path, overrides: Mapping[str, Any]) -> tuple[Settings, Path, str]:
+    """The settings, the folder that their paths start from, and the study's name."""
+    path, tables = Path(source), load(source)
+    if "images" in tables:
+        raise InputError(f"{path} names images, which only `vqad embed` takes.")
     # The model decides the default plane, which the other overrides then change.
     first = {key: value for key, value in overrides.items() if key.split(".")[0] == "model"}
-    _override(tables, first)
+    override(tables, first)
     _add_defaults(tables)
-    _override(tables, {key: value for key, value in overrides.items() if key not in first})
+    override(tables, {key: value for key, value in overrides.items() if key not in first})
     model = tables.get("model")
     if isinstance(model, dict) and (entry := built_in(model.get("name"))):
         for key in model.keys() & entry.make().parameters.keys():
@@ -86,7 +92,7 @@ def dumps(tables: dict[str, Any]) -> str:
     return tomlkit.dumps(document)
 
 
-def _override(tables: dict[str, Any], overrides: Mapping[str, Any]) -> None:
+def override(tables: dict[str, Any], overrides: Mapping[str, Any]) -> None:
     for key, value in overrides.items():
         *parents, last = key.split(".")
         table = tables

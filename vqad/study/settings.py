@@ -29,7 +29,8 @@ class Range(Record):
 
 
 class SolverTable(Record):
-    method: Annotated[Literal["exact"], Word] = "exact"
+    method: Annotated[Literal["exact", "mps"] | None, Word] = None
+    bond: int | None = None
     levels: int = 1
     cache_gb: Annotated[float, Field(gt=0)] | None = None
 
@@ -54,6 +55,12 @@ class ScalingTable(Record):
     boundary: Annotated[str | None, Word] = None
 
 
+class EmbeddingTable(Record):
+    method: Annotated[str, Word] = "spectral"
+    distance: Annotated[str | None, Word] = None
+    perplexity: float | None = None
+
+
 class ObservablesTable(Record):
     patterns: list[str] | None = None
 
@@ -69,4 +76,19 @@ class Settings(Record):
     training: TrainingTable = TrainingTable()
     observables: ObservablesTable = ObservablesTable()
     scaling: ScalingTable | None = None
+    embedding: EmbeddingTable | None = None
     references: dict[str, Any] | None = None
+
+
+class ImagesTable(Record):
+    file: str
+    labels: str | None = None
+    count: int | None = None
+
+
+class ImageSettings(Record):
+    """A run file that embeds classical data."""
+
+    seed: Annotated[int, Field(ge=0)] = 0
+    images: ImagesTable
+    embedding: EmbeddingTable | None = None

@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict
-from functools import cached_property
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from vqad.autoencoder.ansatz import Ansatz
+from vqad.autoencoder.ansatz import Ansatz, default_window
 from vqad.autoencoder.encoder import Encoder, load_encoder
 from vqad.autoencoder.training import Training
 from vqad.errors import InputError, unknown
 from vqad.models import CATALOGUE, Grid, Model, from_terms
 from vqad.models.grid import span
 from vqad.solvers import exact
+from vqad.solvers.choice import Solver
+from vqad.solvers.mps.problem import BOND, runs_key
 from vqad.states import States
 from vqad.study import runfile
 from vqad.study.folder import Folder, check_name
 from vqad.study.settings import ModelTable, Range, ScalingTable
+from vqad.support import netcdf
+from vqad.support.files import code_key, fingerprint
 from vqad.support.machine import require_memory
 from vqad.support.records import validated
 from vqad.workflows.family import Family
@@ -45,14 +48,17 @@ class Study:
             raise InputError(f"[grid] is missing. Give it {', '.join(self.model.parameters)}.")
         self.grid = Grid.of({name: _axis(name, given) for name, given in settings.grid.items()})
         self.model.complete(self.grid)
+        self.solver = Solver(
+            self.model, self.grid, **settings.solver.model_dump(exclude={"cache_gb"})
+        )
         self.cache_gb = settings.solver.cache_gb or exact.CACHE_GB
         table = settings.encoder
         self.ansatz = Ansatz(
             table.ansatz,
-            self.model.sites,
+            self.model.qubits,
             trash=table.trash,
             layers=table.layers,
-            window=table.window,
+            window=table.window or default_window(self.model.qubits, table.trash),
         )
         self.training = Training(
             seed=settings.seed, **settings.training.model_dump(exclude_none=True)
@@ -66,25 +72,28 @@ class Study:
             given = {"point": self.grid.point(0)}
         self.references = {n: self._reference(n, value) for n, value in (given or {}).items()}
 
-    @cached_property
-    def problem(self) -> exact.Problem:
-        """At the model's own size."""
-        return exact.Problem(self.model, self.grid, levels=self.settings.solver.levels)
-
     def check_room(self, folder: Folder) -> None:
         """Refuse a run that would not fit this machine."""
-        exact.require_room(self.problem, folder.cache, self.cache_gb)
+        self.solver.require_room(folder.cache, self.cache_gb)
         numbers = self.grid.size * (len(self.references) or 4) * (40 + self.training.starts)
         require_memory(24 * numbers, "Holding the results", "Coarsen the grid.")
 
     def solve(self, folder: Folder) -> States:
         self.check_room(folder)
-        return exact.solve(self.problem, folder.stage("states", self.problem.key))
+        return self.solver.solve(folder.stage("states", self.solver.problem.key))
 
-    def family(self) -> Family:
+    @property
+    def key(self) -> str:
+        """Changes whenever the ground states may."""
+        tables = self.resolved()
+        needed = [tables[name] for name in ("model", "grid", "solver")]
+        return fingerprint(code_key(), netcdf.versions(), needed)
+
+    def family(self, folder: Folder) -> Family:
         """The sizes that test boundaries."""
         table = self.settings.scaling or ScalingTable()
-        return Family.of(self.model, self.grid, table.sizes, table.boundary)
+        runs = folder.cache / f"states-{runs_key(self.solver.bond)}"
+        return Family.of(self.solver, table.sizes, table.boundary, runs)
 
     def described(self) -> dict[str, Any]:
         model = self.model
@@ -109,7 +118,15 @@ class Study:
         tables["model"] = (
             {"name": None, "sites": model.sites} | tables["model"] | {"name": model.name}
         )
-        tables["solver"] |= {"cache_gb": self.cache_gb}
+        tables["solver"] = {
+            "method": self.solver.name,
+            **tables["solver"],
+            "cache_gb": self.cache_gb,
+        }
+        if self.solver.name == "mps":
+            tables["solver"].setdefault("bond", BOND)
+        if len(wires := self.ansatz.wires) < model.qubits:
+            tables["encoder"]["window"] = [wires[0], wires[-1]]
         tables["encoder"] |= {"layers": self.ansatz.layers, "trash": trash}
         tables["training"] = {k: v for k, v in asdict(self.training).items() if k != "seed"}
         tables["observables"] = {"patterns": self.patterns}
@@ -149,7 +166,7 @@ class Study:
                 raise InputError('A frozen encoder takes only a path, as in { file = "a.json" }.')
             self.files[name] = self.base / given["file"].replace("\\", "/")
             encoder = load_encoder(self.files[name])
-            encoder.check_sites(self.model.sites)
+            encoder.check_sites(self.model.qubits)
             return encoder
         except InputError as error:
             raise InputError(f"Reference {name!r}: {error}") from None
@@ -164,7 +181,7 @@ class Study:
         if missing := [name for name, value in values.items() if value is None]:
             raise InputError(f"It needs a value for {missing[0]}.")
         points = Grid.of(values)
-        exact.Problem(self.model, points)
+        _ = replace(self.solver, grid=points).problem
         return points
 
 

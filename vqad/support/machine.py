@@ -60,6 +60,30 @@ def batches(count: int, size: int) -> Iterator[slice]:
     return (slice(first, first + size) for first in range(0, count, size))
 
 
+def in_processes(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Yield `work(item)` in order, from one process a core, for work that holds Python's lock."""
+    from loky import get_reusable_executor
+
+    one_thread = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+    pool = get_reusable_executor(cores(), timeout=20, env=one_thread)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 4 * cores():
+                yield pending.popleft().result()
+            checkpoint()
+        while pending:
+            yield pending.popleft().result()
+            checkpoint()
+    except KeyboardInterrupt:
+        pool.shutdown(wait=False, kill_workers=True)
+        raise
+    finally:
+        for future in pending:
+            future.cancel()
+
+
 def threaded(
     work: Callable[[Item], Result], items: Iterable[Item], *, bytes_each: float = 0
 ) -> Iterator[Result]:

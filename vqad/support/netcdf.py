@@ -9,7 +9,15 @@ import xarray as xr
 from vqad.errors import InputError
 from vqad.support.files import atomic
 
-VERSIONS = {"results": 1, "budget": 1, "scan": 1, "preparation": 1, "locate": 1, "sweep": 1}
+VERSIONS = {
+    "results": 1,
+    "budget": 1,
+    "scan": 1,
+    "preparation": 1,
+    "locate": 1,
+    "sweep": 1,
+    "embed": 1,
+}
 LIBRARIES = (
     "vqad",
     "jax",
@@ -17,6 +25,8 @@ LIBRARIES = (
     "optax",
     "pennylane",
     "scipy",
+    "scikit_learn",
+    "physics_tenpy",
     "xarray",
     "qiskit",
     "qiskit_aer",

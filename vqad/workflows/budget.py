@@ -17,7 +17,7 @@ from vqad.shots import budgets
 from vqad.shots.budgets import MIN_SHOTS, Noise
 from vqad.shots.estimates import PSEUDO, Counts, estimate
 from vqad.shots.orders import MAX_EXECUTIONS, Tariff
-from vqad.states import States
+from vqad.states import States, as_qubits
 from vqad.workflows.references import Encoders, gathered, listed
 from vqad.workflows.setup import Mitigation, PreparationChoice, set_up, whole_number
 
@@ -52,6 +52,7 @@ def budget(
     `mitigation`) or a `pilot` scan gives measured ones. The result also holds
     `expected_error`, `calibration_shots`, `total_shots`, `jobs` and `qpu_seconds`.
     """
+    states = as_qubits(states)
     listed(encoder, states)
     if sum(asked is not None for asked in (error, separate or None, total_shots, seconds)) != 1:
         raise InputError("Ask for exactly one of an error, separation, total shots or seconds.")

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from vqad.phases.profile import Peak
+from vqad.solvers import exact
 from vqad.support.machine import threaded
 from vqad.workflows.trace import Tracer
 
@@ -39,7 +40,9 @@ def exact_places(
         overlaps = np.abs(states.paired(np.arange(POINTS - 1), np.arange(1, POINTS))).clip(max=1)
         # Neighbours across a level crossing are orthogonal, which says nothing of χ_F.
         smooth = overlaps > 1e-6
-        splitting, gap = tracer.explorer.gaps(numbers)
+        splitting, gap = np.full((2, POINTS), np.nan)
+        if isinstance(tracer.explorer, exact.Explorer):  # DMRG finds no excited levels
+            splitting, gap = tracer.explorer.gaps(numbers)
         return (
             _spline((places[1:] + places[:-1])[smooth] / 2, np.arccos(overlaps[smooth])),
             _spline(places, -gap),

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,14 @@ import xarray as xr
 
 from vqad.errors import InputError
 from vqad.models import Grid, Model
-from vqad.states import States, observables
+from vqad.solvers.choice import Solver
+from vqad.states import MpsStates, States, observables
 from vqad.workflows.diagram import Diagram
 from vqad.workflows.explain import explain
 from vqad.workflows.family import Family
 from vqad.workflows.gauge import EncoderGauge, middle
 from vqad.workflows.scan import scan
-from vqad.workflows.solve import solve
+from vqad.workflows.solve import solve, solver_of
 from vqad.workflows.survey import Survey, survey
 from vqad.workflows.train import train
 
@@ -44,17 +46,22 @@ def discover(
         sizes: the numbers of sites that test each boundary. By default three, from 6 to 18.
         boundary: of those chains. By default "periodic", if the couplings repeat round a ring.
     """
-    own, points = model_and_grid(model, {**(grid or {}), **axes})
-    family = Family.of(own, points, sizes, boundary)
-    states = model if isinstance(model, States) else solve(own, points.axes)
+    family, points = family_and_grid(model, {**(grid or {}), **axes}, sizes, boundary)
+    states = model if isinstance(model, States) else solve(model, points.axes)
+    if isinstance(states, MpsStates):
+        family = replace(family, folder=states.folder)
     data = phase_diagram(family, points, seed)
     encoders = train({n: states.at(**at) for n, at in references(data).items()}, seed=seed)
-    return data.assign(scan(encoders, states).data_vars).assign_attrs(model=own.name)
+    return data.assign(scan(encoders, states).data_vars).assign_attrs(model=family.model.name)
 
 
-def model_and_grid(given: Any, axes: Mapping[str, Any]) -> tuple[Model, Grid]:
+def family_and_grid(
+    given: Any, axes: Mapping[str, Any], sizes: Sequence[int] | None, boundary: str | None
+) -> tuple[Family, Grid]:
+    """From a model with its axes, or from states that remember their model."""
     if isinstance(given, States) and given.model is not None and not axes:
-        return given.model, given.grid
+        folder = given.folder if isinstance(given, MpsStates) else None
+        return Family.of(solver_of(given, given.grid), sizes, boundary, folder), given.grid
     if not isinstance(given, Model):
         raise InputError(
             "Testing sizes needs a model with its grid, as in (vqad.models.tfim(), h=[0.2, 2]), "
@@ -62,7 +69,7 @@ def model_and_grid(given: Any, axes: Mapping[str, Any]) -> tuple[Model, Grid]:
         )
     grid = Grid.of(axes)
     given.complete(grid)
-    return given, grid
+    return Family.of(Solver(given, grid), sizes, boundary), grid
 
 
 def surveyed(family: Family, grid: Grid, seed: int) -> Survey:

@@ -7,10 +7,11 @@ import numpy as np
 import xarray as xr
 
 from vqad.models import Operator
+from vqad.models.operators import LETTERS
 from vqad.states import States, measure
 from vqad.workflows.gauge import middle
 
-LONGEST = 4
+LONGEST = {2: 4, 3: 3}
 STRINGS = 4
 THRIFT = 0.72
 """Each further site of a string's length scales its merit by this, so the simplest comes first."""
@@ -25,9 +26,8 @@ def explain(
     `phase` labels the states, with −1 for those to leave out. A string's merit is how far its
     mean stands out beyond that of the most similar neighbour. One that is merely absent has none.
     """
-    strings = _strings(states.sites, cell)
-    read = measure.paulis(list(strings.values()))
-    values = states.map(lambda points: read(states.factors(points)))
+    strings = _strings(states.sites, cell, states.local_dim)
+    values = measure.means(states, list(strings.values()))
     means = {k: values[phase == k].mean(axis=0) for k in set(phase.tolist()) - {-1}}
     plain = [name.split()[0] for name in strings]
     thrift = THRIFT ** np.array([len(name) - 1 for name in plain])
@@ -56,12 +56,12 @@ def explain(
     )
 
 
-def _strings(sites: int, cell: int) -> Mapping[str, Operator]:
+def _strings(sites: int, cell: int, local_dim: int) -> Mapping[str, Operator]:
     """Every short string, at each position of one unit cell in the middle of the chain."""
-    longest = min(LONGEST, sites)
+    longest = min(LONGEST[local_dim], sites)
     first, strings = middle(sites, longest, cell), {}
     for offset, length in itertools.product(range(cell), range(1, longest + 1)):
-        for letters in itertools.product("IXYZ", repeat=length):
+        for letters in itertools.product(LETTERS[local_dim], repeat=length):
             if "I" not in (letters[0], letters[-1]):
                 word = sorted(((first + offset + k) % sites, a) for k, a in enumerate(letters))
                 name = "".join(letters) + f" at {offset} mod {cell}" * (cell > 1)

@@ -6,12 +6,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 
 from vqad.errors import InputError
 from vqad.models import Grid, Model
-from vqad.solvers import exact, symmetry
+from vqad.solvers import symmetry
+from vqad.solvers.choice import Solver, default_method
 from vqad.states import States
 from vqad.support import progress
 
@@ -30,37 +32,61 @@ class Family:
     Attributes:
         cell: sizes are multiples of this, the period of the couplings and of the filling.
         fixed: the sizes, if they were given or the model has only one.
+        folder: where DMRG keeps its runs.
     """
 
     model: Model
     cell: int
     fixed: tuple[int, ...] = ()
+    method: str | None = None
+    bond: int | None = None
+    folder: Path | None = None
 
     @classmethod
     def of(
-        cls, model: Model, grid: Grid, sizes: Sequence[int] | None, boundary: str | None
+        cls,
+        own: Solver,
+        sizes: Sequence[int] | None = None,
+        boundary: str | None = None,
+        folder: Path | None = None,
     ) -> Family:
-        """By default a ring, if the couplings repeat round one."""
-        sample = Grid({name: _thinned(values) for name, values in grid.axes.items()})
+        """By default rings, if the couplings repeat round one. A line that is solved by DMRG is
+        tested on shorter copies of its own chain."""
+        model = own.model
+        sample = Grid({name: _thinned(values) for name, values in own.grid.axes.items()})
         repeats = (n for n in range(1, LARGEST_CELL + 1) if _repeats(model, sample, n))
         period = next(repeats, None)
         share = Fraction(model.filling or 0).limit_denominator(LARGEST_CELL)
-        chosen = boundary or ("periodic" if period else model.boundary)
-        family = cls(replace(model, boundary=chosen), math.lcm(period or 2, share.denominator))
+        cell, method = math.lcm(period or 2, share.denominator), None
+        if sizes is None and own.name == "mps" and len(own.grid.scanned) == 1 and model.sites >= 24:
+            step = math.lcm(cell, 12 if model.sites >= 48 else 4)
+            chosen = {
+                model.sites - step * round(model.sites * cut / step) for cut in (0, 0.25, 0.5)
+            }
+            sizes = [n for n in chosen if n == model.sites or model.resized(n).is_defined(sample)]
         if sizes is not None:
             if np.ndim(sizes) != 1 or not len(sizes) or len(set(sizes)) < len(sizes):
                 raise InputError(f"sizes must list different numbers of sites, not {sizes!r}.")
-            for size in sizes:
-                exact.Problem(family.model.resized(size), sample)
-                if period and family.model.periodic and size % period:
-                    raise InputError(
-                        f"The couplings repeat every {period} sites, so a ring of {size} is "
-                        f"another model. Give sizes that are multiples of {period}."
-                    )
-            return replace(family, fixed=tuple(sorted(map(int, sizes))))
-        if not all(family.model.resized(n).is_defined(sample) for n in family.sizes(1, long=True)):
-            return cls(model, family.cell, (model.sites,))
-        return family
+            largest = replace(model.resized(max(sizes)), boundary=boundary or "open")
+            method = own.name if largest.sites == model.sites else default_method(largest)
+        ring = period and method != "mps"
+        resizable = replace(model, boundary=boundary or ("periodic" if ring else model.boundary))
+        family = cls(resizable, cell, tuple(sorted(sizes or ())), method, own.bond, folder)
+        for size in family.fixed:
+            _ = family.solver(size, sample).problem
+            if period and resizable.periodic and size % period:
+                raise InputError(
+                    f"The couplings repeat every {period} sites, so a ring of {size} is "
+                    f"another model. Give sizes that are multiples of {period}."
+                )
+        if all(resizable.resized(n).is_defined(sample) for n in family.sizes(1, long=True)):
+            return family
+        return replace(family, model=model, fixed=(model.sites,), method=own.name)
+
+    @property
+    def costly(self) -> bool:
+        """Whether each state takes a run of DMRG."""
+        return self.method == "mps"
 
     @property
     def survey(self) -> int:
@@ -71,6 +97,8 @@ class Family:
         """Three sizes that suit an order of this period, or all that are affordable."""
         if self.fixed:
             return self.fixed
+        if self.model.local_dim == 3:
+            return (6, 8, 10)
         step = math.lcm(self.cell, period)
         if step <= 2 and long and self.model.periodic:
             return tuple(range(8, 19, 2))
@@ -79,9 +107,12 @@ class Family:
         top = 18 if long or step > 3 else 15
         return tuple(range(9 if step == 3 else step, max(top, step) + 1, step))
 
+    def solver(self, size: int, grid: Grid) -> Solver:
+        return Solver(self.model.resized(size), grid, self.method, bond=self.bond)
+
     def solve(self, size: int, grid: Grid) -> States:
         with progress.hidden():
-            return exact.solve(exact.Problem(self.model.resized(size), grid))
+            return self.solver(size, grid).solve(self.folder if self.costly else None)
 
     def periods(self, survey: States) -> np.ndarray:
         """At each point, a period that the rings must respect: 1, 2, 3 or 4.

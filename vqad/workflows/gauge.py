@@ -6,17 +6,15 @@ from typing import Protocol
 import numpy as np
 
 from vqad.autoencoder import readout
-from vqad.autoencoder.ansatz import Ansatz
+from vqad.autoencoder.ansatz import WINDOW, Ansatz
 from vqad.autoencoder.encoder import Encoder
 from vqad.autoencoder.training import Training
-from vqad.states import States
+from vqad.states import States, as_qubits
 from vqad.support import progress
 from vqad.workflows.family import Family
 from vqad.workflows.scan import random_angles
 from vqad.workflows.train import fit
 
-WINDOW = 10
-"""The two light cones of end trash just fill this many sites."""
 STARTS = 8
 COVERED = 0.08
 """No further reference is taken once every state scores below this in some encoder."""
@@ -41,8 +39,8 @@ class EncoderGauge:
     """
 
     def __init__(self, family: Family, survey: States, references: int, seed: int) -> None:
-        smallest = min(family.sizes(1))
-        self.cell = family.cell
+        each, survey = survey.local_dim - 1, as_qubits(survey)
+        smallest, self.cell = each * min(family.sizes(1)), each * family.cell
         self.width = min(WINDOW, survey.sites if survey.periodic else max(2, smallest - 2))
         self.first = middle(survey.sites, self.width, self.cell)
         window = self.first, self.first + self.width - 1
@@ -69,6 +67,7 @@ class EncoderGauge:
         self.table = readout.ScoreTable(ansatz.circuit, angles)
 
     def __call__(self, states: States) -> tuple[np.ndarray, np.ndarray]:
+        states = as_qubits(states)
         shift = middle(states.sites, self.width, self.cell) - self.first
 
         def work(points: np.ndarray) -> np.ndarray:

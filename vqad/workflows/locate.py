@@ -14,7 +14,7 @@ from vqad.phases.scaling import Estimate, Fit, estimate, extrapolate
 from vqad.support import progress
 from vqad.workflows import diagram
 from vqad.workflows.crosscheck import CHECKS, exact_places
-from vqad.workflows.discover import model_and_grid, surveyed
+from vqad.workflows.discover import family_and_grid, surveyed
 from vqad.workflows.family import Family
 from vqad.workflows.points import Located
 from vqad.workflows.survey import Survey
@@ -44,9 +44,9 @@ def locate(
         sizes: the numbers of sites. By default, those from 8 to 18 or 20 that suit the order.
         boundary: of those chains. By default "periodic", if the couplings repeat round a ring.
     """
-    own, line = model_and_grid(model, {**(grid or {}), **axes})
+    family, line = family_and_grid(model, {**(grid or {}), **axes}, sizes, boundary)
     check_line(line)
-    return Located(located(Family.of(own, line, sizes, boundary), line, seed))
+    return Located(located(family, line, seed))
 
 
 def check_line(grid: Grid) -> None:

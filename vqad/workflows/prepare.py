@@ -8,7 +8,7 @@ from typing import Any
 from vqad.errors import InputError
 from vqad.hardware import fitting
 from vqad.hardware.preparation import FIDELITY, Preparation, load_preparation, supplied
-from vqad.states import States
+from vqad.states import States, as_qubits
 from vqad.support.files import code_key, fingerprint
 
 _RECENT: dict[str, Preparation] = {}
@@ -34,6 +34,7 @@ def prepare(
         angles: its parameters at each point, with the grid's shape first.
         cache: a folder that keeps fits between sessions.
     """
+    states = as_qubits(states)
     if not 0 < fidelity <= 0.9999 or max_layers not in range(1, 21):
         raise InputError("fidelity must lie between 0 and 0.9999, and max_layers from 1 to 20.")
     if (circuit is None) != (angles is None):

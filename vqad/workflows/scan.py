@@ -11,7 +11,7 @@ from vqad.autoencoder import readout, reference
 from vqad.autoencoder.circuit import Circuit
 from vqad.autoencoder.encoder import Encoder
 from vqad.models import Grid
-from vqad.states import States
+from vqad.states import States, as_qubits
 from vqad.support import progress
 from vqad.workflows.boundaries import boundaries
 from vqad.workflows.references import Encoders, gathered, listed, own_points
@@ -46,6 +46,7 @@ def scan(
             `seed`: of the sampling.
             `yes`: do not ask before using a backend that may be a real device.
     """
+    states = as_qubits(states)
     encoders = listed(encoder, states)
     if shots is not None or options or backend not in reference.BACKENDS:
         from vqad.workflows.sample import sample  # Qiskit loads only if it is needed
@@ -90,6 +91,7 @@ def controls(
     along the dimension `draw`. Steps that show here are the states' doing; what training
     adds is the region near zero.
     """
+    states = as_qubits(states)
     listed(encoder, states)
 
     @cache
@@ -113,6 +115,7 @@ def random_angles(circuit: Circuit, seed: int, draws: int = RANDOM_ENCODERS) -> 
 
 def reconstruction_fidelity(encoder: Encoder, states: States) -> xr.DataArray:
     """The fidelity of each state with itself after encoding, resetting the trash and decoding."""
+    states = as_qubits(states)
     encoder.check_sites(states.sites)
     values = readout.reconstruction_fidelity(encoder.circuit, encoder.angles[0], states)
     return states.labelled(values, name="reconstruction_fidelity")
@@ -138,10 +141,9 @@ def _labelled(
 
 def _infidelities(encoders: Iterable[Encoder], states: States) -> np.ndarray:
     points = [own_points(encoder, states) for encoder in encoders]
-    single = [k for k, own in enumerate(points) if len(own) == 1]
     infidelities = np.full((len(points), len(states)), np.nan)
-    if single:
-        bras = np.vstack([states_on(states, Grid.of(points[k][0])).whole() for k in single]).conj()
-        overlaps = states.map(lambda block: states.whole(block) @ bras.T)
-        infidelities[single] = (1 - np.abs(overlaps.T) ** 2).clip(0)
+    for k, own in enumerate(points):
+        if len(own) == 1:
+            logs = states.log_overlaps(states_on(states, Grid.of(own[0])))
+            infidelities[k] = -np.expm1(2 * logs[:, 0])
     return infidelities

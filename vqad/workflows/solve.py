@@ -1,15 +1,21 @@
 """The verb `solve`."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from vqad.errors import InputError
+import xarray as xr
+
+from vqad.errors import InputError, UnconvergedWarning
 from vqad.models import Grid, Model
 from vqad.solvers import exact
-from vqad.states import DenseStates, States
+from vqad.solvers.choice import Solver
+from vqad.states import MpsStates, States, as_qubits
+from vqad.states.qubits import QubitStates
+from vqad.support import progress
 
 
 def solve(
@@ -17,17 +23,21 @@ def solve(
     grid: Mapping[str, Any] | None = None,
     /,
     *,
+    method: str | None = None,
     levels: int = 1,
+    bond: int | None = None,
     cache: str | os.PathLike[str] | None = None,
     cache_gb: float = exact.CACHE_GB,
     **axes: Any,
-) -> DenseStates:
-    """The exact ground state of `model` at every point of a grid.
+) -> States:
+    """The ground state of `model` at every point of a grid.
 
     Each keyword is a parameter of the model with a sequence of values (a dimension of the
     result) or one number. `grid` takes the same as a mapping, for names such as `lambda`.
 
     Args:
+        method: "exact", or "mps" for DMRG. By default, exact up to 22 sites (10 of spin 1).
+        bond: the largest bond dimension of DMRG; by default 64.
         levels: how many of the lowest energies to return as `states.levels`.
         cache: a folder that keeps the states, so that the same call resumes or returns at
             once. By default they live in a temporary folder as long as the result does.
@@ -43,10 +53,22 @@ def solve(
             "solve() needs a model, such as vqad.models.xxz(sites=8) or "
             f"vqad.models.from_function(f, sites=8), but got {type(model).__name__}."
         )
-    problem = exact.Problem(model, Grid.of({**(grid or {}), **axes}), levels=levels)
+    solver = Solver(model, Grid.of({**(grid or {}), **axes}), method, levels, bond)
     root = None if cache is None else Path(cache)
-    exact.require_room(problem, root, cache_gb)
-    return exact.solve(problem, root and root / f"states-{problem.key}")
+    solver.require_room(root, cache_gb)
+    states = solver.solve(root and root / f"states-{solver.problem.key}")
+    warn_unconverged(states.data)
+    return states
+
+
+def warn_unconverged(data: xr.Dataset) -> None:
+    if "converged" in data and (count := int((~data["converged"]).sum())):
+        message = (
+            f"DMRG did not converge at {count} of {data['converged'].size} points (the largest "
+            f"truncation error is {float(data['truncation_error'].max()):.1e}). They are marked "
+            "under `converged`; do not quote them. Raise the bond dimension."
+        )
+        warnings.warn(message, UnconvergedWarning, stacklevel=3)
 
 
 def states_on(states: States, points: Grid) -> States:
@@ -55,6 +77,8 @@ def states_on(states: States, points: Grid) -> States:
     They are taken from `states` if all are there, and are otherwise solved. Where they are
     degenerate, they follow the nearest state of the grid.
     """
+    if isinstance(states, QubitStates):
+        return as_qubits(states_on(states.spins, points))
     grid, model = states.grid, states.model
     assert model is not None
     others = [name for name in points.axes if name not in grid.axes]
@@ -65,6 +89,14 @@ def states_on(states: States, points: Grid) -> States:
     nearest = {
         name: values.flat[grid.nearest(name, first[name])[0]] for name, values in grid.axes.items()
     }
-    return exact.solve(
-        exact.Problem(model, points, beside=grid), guide=states.at(**nearest).whole()[0]
+    with progress.hidden():
+        return solver_of(states, points).solve(guide=states.at(**nearest))
+
+
+def solver_of(states: States, points: Grid) -> Solver:
+    """For other points of the model behind `states`, by the same method."""
+    assert states.model is not None
+    method = "mps" if isinstance(states, MpsStates) else "exact"
+    return Solver(
+        states.model, points, method, bond=states.data.attrs.get("bond"), beside=states.grid
     )

@@ -15,7 +15,7 @@ from vqad.hardware.ibm import Service
 from vqad.hardware.ledger import LOST, Book, Ledger
 from vqad.hardware.runners import Runner
 from vqad.shots.orders import Order
-from vqad.states import States
+from vqad.states import States, as_qubits
 from vqad.support import netcdf
 from vqad.support.files import fingerprint
 from vqad.workflows import follow, measured, quotes
@@ -54,6 +54,7 @@ def submit(
     request, device = Request(**options), backends.resolve(backend)
     if device.kind != "ibm":
         raise InputError(f"{device.name} is not an IBM device. vqad.scan runs it at once.")
+    states = as_qubits(states)
     one, *others = listed(encoder, states)
     if others:
         raise InputError("A real device takes one encoder at a time. Choose a reference.")

@@ -19,7 +19,7 @@ from vqad.workflows.trace import Line, Tracer, trace
 
 LINES = {1: 24, 2: 20, 3: 7, 4: 4, 5: 2, 6: 2}
 """By the number of scanned axes: the lattice's lines, or for one axis its points, along each."""
-STEPS = 32
+STEPS, COSTLY_STEPS = 32, 20
 MARGIN = 8
 """A single line goes this many steps past its window, so that a peak near an end is seen whole."""
 
@@ -87,6 +87,17 @@ def survey(family: Family, grid: Grid, make_gauge: GaugeMaker) -> Survey:
     ticks = regions.ticks(LINES[len(axes)])
     # The rim of a plane is often special, such as a zero field, so its references avoid it.
     inner = ticks if single else ticks[1:-1]
+    shares, margin, halvings, change = np.linspace(0, 1, STEPS + 1), MARGIN, (11, 11), 2e-4
+    if not single:
+        halvings = 11, 5
+    elif family.costly:
+        # The grid's own points are likely solved already, and DMRG's readings are less smooth.
+        count = grid.size - 1
+        shares = np.unique(np.linspace(0, count, min(count, COSTLY_STEPS) + 1).round()) / count
+        inner = shares = (
+            shares if count >= COSTLY_STEPS / 2 else np.linspace(0, 1, COSTLY_STEPS + 1)
+        )
+        margin, halvings, change = 2, (5, 5), 1.5e-3
     nodes = Grid.of({axis: frame.value(axis, inner) for axis in axes} | frame.fixed)
     advance = progress.task("Survey", 2)
     states = family.solve(family.survey, nodes)
@@ -95,11 +106,11 @@ def survey(family: Family, grid: Grid, make_gauge: GaugeMaker) -> Survey:
     advance(1)
     lines, starts = [], []
     for a, axis in enumerate(axes):
-        places = frame.value(axis, np.linspace(0, 1, STEPS + 1))
+        places = frame.value(axis, shares)
         if single:
-            places = _widened(family, axis, places, frame.fixed)
+            places = _widened(family, axis, places, frame.fixed, margin)
         step = np.diff(places).min()
-        resolution = Resolution(step / 2**11, step / 2 ** (11 if single else 5), 2e-4)
+        resolution = Resolution(step / 2 ** halvings[0], step / 2 ** halvings[1], change)
         others = [name for name in axes if name != axis]
         for index in itertools.product(range(len(inner)), repeat=len(others)):
             fixed = {name: nodes.axes[name][k] for name, k in zip(others, index, strict=True)}
@@ -113,10 +124,10 @@ def survey(family: Family, grid: Grid, make_gauge: GaugeMaker) -> Survey:
 
 
 def _widened(
-    family: Family, axis: str, places: np.ndarray, fixed: Mapping[str, float]
+    family: Family, axis: str, places: np.ndarray, fixed: Mapping[str, float], margin: int
 ) -> np.ndarray:
     """The places with a margin on each side on which the model is defined."""
-    model, beyond = family.model.resized(family.survey), np.arange(1, MARGIN + 1)
+    model, beyond = family.model.resized(family.survey), np.arange(1, margin + 1)
     margins = [end + (end - inner) * beyond for end, inner in (places[[0, 1]], places[[-1, -2]])]
     defined = [m for m in margins if model.is_defined(Grid.of({axis: m, **fixed}))]
     return np.sort(np.concatenate([places, *defined]))

@@ -9,11 +9,11 @@ import numpy as np
 import xarray as xr
 
 from vqad.autoencoder import readout
-from vqad.autoencoder.ansatz import Ansatz
+from vqad.autoencoder.ansatz import Ansatz, default_window
 from vqad.autoencoder.encoder import SUCCESS
 from vqad.autoencoder.training import Training, gradient_variance
 from vqad.errors import InputError
-from vqad.states import States
+from vqad.states import States, as_qubits
 from vqad.support import progress
 from vqad.workflows.train import fit
 
@@ -45,7 +45,12 @@ def sweep(
     if not all(isinstance(one, States) for one in (reference, states or reference)):
         raise InputError("sweep() needs states, such as states.at(delta=2, hx=0.3).")
     lists = {"step_size": step_size, "cost": cost, "layers": layers, "trash": trash}
-    base = Ansatz(ansatz, reference.sites), Training(starts=starts, steps=steps, seed=seed)
+    reference, states = as_qubits(reference), states and as_qubits(states)
+    window = default_window(reference.sites, None)
+    base = (
+        Ansatz(ansatz, reference.sites, window=window),
+        Training(starts=starts, steps=steps, seed=seed),
+    )
     return compared(reference, states, settings(*base, lists))
 
 

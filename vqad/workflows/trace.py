@@ -10,7 +10,7 @@ import numpy as np
 from vqad.models import Grid
 from vqad.models.tiles import rounds
 from vqad.phases.profile import Profile, Resolution
-from vqad.solvers import exact
+from vqad.solvers.choice import Explorer
 from vqad.states import States
 from vqad.support import progress
 from vqad.support.machine import batches, threaded
@@ -35,7 +35,7 @@ class Line:
 class Tracer:
     """Some parallel lines at one size. They share one solver, and so each other's states."""
 
-    def __init__(self, explorer: exact.Explorer, lines: Sequence[Line], gauge: Gauge) -> None:
+    def __init__(self, explorer: Explorer, lines: Sequence[Line], gauge: Gauge) -> None:
         self.explorer, self.lines, self.gauge = explorer, lines, gauge
         self.line, self.place = np.empty(0, int), np.empty(0)
         self.columns: list[np.ndarray] = []
@@ -52,9 +52,16 @@ class Tracer:
             self._add(line, places[index], *sides)
         while True:
             orders = list(map(self._along, range(len(self.lines))))
-            sectors, readings, controls = self.columns
+            sectors, converged, readings, controls = self.columns
             self.profiles = [
-                Profile(self.place[own], readings[own], sectors[own], one.resolution, controls[own])
+                Profile(
+                    self.place[own],
+                    readings[own],
+                    sectors[own],
+                    one.resolution,
+                    controls[own],
+                    self.place[own][~converged[own]].tolist(),
+                )
                 for one, own in zip(self.lines, orders, strict=True)
             ]
             parts = zip(orders, self.profiles, strict=True)
@@ -79,7 +86,8 @@ class Tracer:
         fixed = {n: np.array([one.fixed[n] for one in self.lines])[line] for n in first.fixed}
         states = self.explorer.add({first.axis: place, **fixed}, *sides)
         self.line, self.place = np.append(self.line, line), np.append(self.place, place)
-        new = [states.sector.values, *self.gauge(states)]
+        converged = np.ones(len(states), bool) & np.asarray(states.data.get("converged", True))
+        new = [states.sector.values, converged, *self.gauge(states)]
         self.columns = list(map(np.concatenate, zip(self.columns, new, strict=False))) or new
         return states
 
@@ -100,22 +108,22 @@ def trace(
         for (size, _), same in sorted(parallel.items(), reverse=True)
         for batch in batches(len(same), LINES_TOGETHER)
     ]
-    problems = {size: exact.Problem(family.model.resized(size), cover) for size, _ in jobs}
-    locks = {size: Lock() for size in problems}
-    advance = progress.task("Testing sizes", sum(size**4 * len(some) for size, some in jobs))
+    solvers = {size: family.solver(size, cover) for size, _ in jobs}
+    locks = {size: Lock() for size in solvers}
+    advance = progress.task("Testing sizes", sum(size**2 * len(some) for size, some in jobs))
     profiles: dict[Line, dict[int, Profile]] = {line: {} for line in lines}
     tracers = {}
 
     def work(job: tuple[int, list[Line]]) -> Tracer:
         size, some = job
         with locks[size]:
-            explorer = exact.Explorer(problems[size])
+            explorer = solvers[size].explorer(family.folder)
         tracer = Tracer(explorer, some, gauge)
         tracer.run()
-        advance(size**4 * len(some))
+        advance(size**2 * len(some))
         return tracer
 
-    needed = max(problem.tile_bytes for problem in problems.values())
+    needed = max(solver.problem.tile_bytes for solver in solvers.values())
     for (size, some), tracer in zip(jobs, threaded(work, jobs, bytes_each=needed), strict=True):
         for line, profile in zip(some, tracer.profiles, strict=True):
             profiles[line][size] = profile

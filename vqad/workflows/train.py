@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from vqad.autoencoder import readout
-from vqad.autoencoder.ansatz import Ansatz
+from vqad.autoencoder.ansatz import Ansatz, default_window
 from vqad.autoencoder.encoder import Encoder
 from vqad.autoencoder.formats import Origin
 from vqad.autoencoder.training import Trainer, Training
 from vqad.errors import InputError, UntrainedWarning
-from vqad.states import States
+from vqad.states import States, as_qubits
 
 
 def train(
@@ -23,6 +23,7 @@ def train(
     layers: int | None = None,
     shape: int | Sequence[int] | None = None,
     trash: int | Sequence[int] | None = None,
+    window: Sequence[int] | None = None,
     cost: str = Training.cost,
     starts: int = Training.starts,
     steps: int = Training.steps,
@@ -41,6 +42,8 @@ def train(
             `f(params, wires)`, which also needs the `shape` of `params`.
         layers: of a built-in ansatz.
         trash: the trash qubits, or how many to take from the chain's ends (by default 2).
+        window: the first and last qubit that the circuit acts on, in place of the chain's ends.
+            On a long chain the default is the middle ten, unless `trash` lists qubits.
         cost: "local", the anomaly score, or "global", 1 − p₀.
         backend: "exact", the fast kernel, or "default.qubit".
 
@@ -48,10 +51,11 @@ def train(
         An `Encoder`, or for a mapping a dict of them.
     """
     named = states if isinstance(states, Mapping) else {"": states}
-    sets = list(named.values())
+    sets = list(map(as_qubits, named.values()))
     if not all(isinstance(s, States) for s in sets) or len({s.sites for s in sets}) != 1:
         raise InputError("train() needs states of one size, such as states.at(delta=2, hx=0.3).")
-    family = Ansatz(ansatz, sets[0].sites, trash=trash, layers=layers, shape=shape)
+    window = window or default_window(sets[0].sites, trash)
+    family = Ansatz(ansatz, sets[0].sites, trash=trash, layers=layers, shape=shape, window=window)
     training = Training(cost, starts, steps, step_size, seed, backend)
     encoders = dict(zip(named, fit(family, sets, training), strict=True))
     for name, encoder in encoders.items():

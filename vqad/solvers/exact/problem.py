@@ -13,14 +13,14 @@ from vqad.models import tiles
 from vqad.models.grid import Grid, describe
 from vqad.models.model import Model
 from vqad.solvers import symmetry
-from vqad.solvers.exact import sectors
+from vqad.solvers.exact import rows, sectors
 from vqad.solvers.exact.krylov import KrylovSpectrum
 from vqad.solvers.exact.lanes import Layout
 from vqad.solvers.exact.spectra import RESIDUAL, DenseSpectrum, Points, Spectrum
 from vqad.support.files import code_key, fingerprint
 from vqad.support.machine import cores, require_memory, threaded
 
-MAX_SITES = 30
+MAX_QUBITS = 30
 MAX_LEVELS = 50
 MAX_NORM = 1e6
 """Round-off in a larger Hamiltonian exceeds the residual that is promised."""
@@ -41,12 +41,12 @@ class Problem:
         self, model: Model, grid: Grid, *, levels: int = 1, beside: Grid | None = None
     ) -> None:
         self.model, self.grid, self.levels = model, grid, levels
-        if model.sites > MAX_SITES:
+        if model.sites * math.log2(model.local_dim) > MAX_QUBITS:
             raise InputError(
-                f"{model.sites} sites cannot fit in memory: each state has 2^{model.sites} "
-                "amplitudes. The exact solver reaches about 22 sites on a laptop."
+                f"{model.sites} sites cannot fit in memory: each state has {model.local_dim}^"
+                f'{model.sites} amplitudes. Use the method "mps" for a chain this long.'
             )
-        self.dim = 2**model.sites
+        self.dim = model.local_dim**model.sites
         if model.particles is not None:
             self.dim = math.comb(model.sites, model.particles)
         if not isinstance(levels, int | np.integer) or not 1 <= levels <= min(MAX_LEVELS, self.dim):
@@ -61,12 +61,14 @@ class Problem:
                 f"{norm.max():.1e}, too large for a residual of {RESIDUAL:g} in double "
                 "precision. Use units in which they are near 1."
             )
-        self.symmetries = symmetry.find(expansion.terms, model.sites, relabel=model.filling is None)
+        self.symmetries = symmetry.find(
+            expansion.terms, model.sites, relabel=model.filling is None, qubits=model.local_dim == 2
+        )
         self.terms = self.symmetries.terms
         # Terms that flip the same spins read the same entries of a vector.
-        self.groups: dict[frozenset[int], list[int]] = {}
+        self.groups: dict[frozenset[tuple[int, ...]], list[int]] = {}
         for j, term in enumerate(self.terms):
-            self.groups.setdefault(symmetry.flipped(term, model.sites), []).append(j)
+            self.groups.setdefault(symmetry.flipped(term), []).append(j)
         if model.filling is not None and not self.symmetries.magnetisation:
             raise InputError("The model has a filling, but its terms do not conserve ΣZ.")
         self._size_up()
@@ -84,6 +86,8 @@ class Problem:
         mirrors = 2 if found.mirrors else 1
         if not found.magnetisation:
             largest, count = self.dim / flips, float(flips)
+        elif self.model.local_dim == 3:
+            largest, count = self.dim / (2 * sites**0.5), 2 * sites + 1
         elif self.model.filling is None:
             largest, count = math.comb(sites, sites // 2), sites / flips + 1
         else:
@@ -107,9 +111,9 @@ class Problem:
         entries = sum((len(masks) + 1) * len(members) for masks, members in self.groups.items())
         matrices = self.dim * entries * (3 * number + 4) / (2 if found.magnetisation else 1)
         require_memory(
-            matrices + 2**sites * (count * (4 + number) + 60) + self.tile_bytes,
+            matrices + self.model.local_dim**sites * (count * (4 + number) + 60) + self.tile_bytes,
             f"Solving {sites} sites exactly",
-            "Each site fewer halves that.",
+            'Take fewer sites, or use the method "mps".',
         )
 
     def capacity(self, dim: int) -> int:
@@ -134,7 +138,7 @@ class Problem:
 
     @cached_property
     def sectors(self) -> list[sectors.Sector]:
-        return sectors.build(self.symmetries, self.model.sites, self.model.particles)
+        return sectors.build(self.symmetries, self.model)
 
     @cached_property
     def parities(self) -> tuple[np.ndarray, np.ndarray]:
@@ -149,9 +153,10 @@ class Problem:
     @cached_property
     def spectra(self) -> list[Spectrum]:
         """The terms in each sector. Large sectors of similar size share a layout."""
+        pieces = [rows.pieces(term, self.model) for term in self.terms]
         matrices = list(
             threaded(
-                lambda sector: [sector.matrix(term, self.model.sites) for term in self.terms],
+                lambda sector: [sector.matrix(*term) for term in pieces],
                 self.sectors,
                 bytes_each=self.tile_bytes,
             )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -11,12 +10,9 @@ from functools import cached_property, reduce
 import numpy as np
 from scipy import sparse
 
-from vqad.models.operators import Operator
-from vqad.models.pauli import Pauli
+from vqad.models import Model
+from vqad.solvers.exact.rows import Rows, permutation, summed
 from vqad.solvers.symmetry import Symmetries
-
-Rows = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
-"""A matrix with one entry a row: from row numbers to those entries' columns and values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,20 +59,16 @@ class Sector:
         columns, values = rows(self.leaders)
         return self.index[columns], values * self.amplitude[columns] / self.amplitude[self.leaders]
 
-    def matrix(self, term: Operator, sites: int) -> sparse.csr_array:
-        """A term that leaves this sector invariant."""
-        by_flip: dict[int, list[tuple[float, Pauli]]] = defaultdict(list)
-        for word, weight in term.weights.items():
-            string = Pauli.of(word, range(sites))
-            by_flip[string.x].append((weight, string))
-        pieces = [self.restricted(_summed(strings)) for strings in by_flip.values()]
+    def matrix(self, parts: Sequence[Rows], scale: float) -> sparse.csr_array:
+        """A term that leaves this sector invariant, from its pieces and its largest weight."""
+        pieces = list(map(self.restricted, parts))
         if not pieces:
             return sparse.csr_array((self.dim, self.dim))
         columns, values = (np.stack(part, axis=1).ravel() for part in zip(*pieces, strict=True))
         starts = np.arange(self.dim + 1, dtype=np.int32) * len(pieces)
         matrix = sparse.csr_array((values, columns, starts), shape=(self.dim, self.dim))
         matrix.sum_duplicates()
-        matrix.data[np.abs(matrix.data) < 1e-15 * max(map(abs, term.weights.values()))] = 0
+        matrix.data[np.abs(matrix.data) < 1e-15 * scale] = 0
         matrix.eliminate_zeros()
         return matrix.copy()
 
@@ -121,17 +113,20 @@ class Sector:
                 yield q, part
 
 
-def build(symmetries: Symmetries, sites: int, particles: int | None) -> list[Sector]:
+def build(symmetries: Symmetries, model: Model) -> list[Sector]:
     """Sectors that between them hold every level, with only one of each set of copies.
 
     Their order, which settles ties that nothing else does, puts small magnetisation,
     even parities and small momentum first.
     """
-    sectors = list(_by_magnetisation(symmetries, sites, particles))
+    sectors = list(_by_magnetisation(symmetries, model))
     for name, flip in symmetries.flips.items():
-        sectors = [part for sector in sectors for part in _by_sign(sector, [_summed([flip])], name)]
-    mirrors = [_permutation([m - i for i in range(sites)]) for m in symmetries.mirrors]
-    sectors = [p for sector in sectors for p in _by_momentum(sector, symmetries, sites, mirrors)]
+        sectors = [part for sector in sectors for part in _by_sign(sector, [summed([flip])], name)]
+    mirrors = [
+        permutation([m - i for i in range(model.sites)], model.local_dim)
+        for m in symmetries.mirrors
+    ]
+    sectors = [p for sector in sectors for p in _by_momentum(sector, symmetries, model, mirrors)]
     return [part for sector in sectors for part in _by_sign(sector, mirrors, "R")]
 
 
@@ -145,7 +140,7 @@ def parities(
     """
     flips = symmetries.flips
     for name in filter(flips.__contains__, ("Px", "Pz", "Py")):
-        flip = _summed([flips[name]])
+        flip = summed([flips[name]])
         values = np.array(
             [round(s.restricted(flip)[1][0].real) if s.is_kept_by(flip) else 0 for s in sectors]
         )
@@ -156,21 +151,22 @@ def parities(
     return np.zeros(len(sectors), int), np.zeros((2, len(sectors)), bool)
 
 
-def _by_magnetisation(
-    symmetries: Symmetries, sites: int, particles: int | None
-) -> Iterator[Sector]:
-    states = np.arange(2**sites, dtype=np.int32)
+def _by_magnetisation(symmetries: Symmetries, model: Model) -> Iterator[Sector]:
+    sites, particles, steps = model.sites, model.particles, model.local_dim - 1
+    states = np.arange(model.local_dim**sites, dtype=np.int32)
     if not symmetries.magnetisation:
         yield Sector((), states, np.ones(len(states)), states)
         return
     paired = particles is None and any(p.x == states[-1] for _, p in symmetries.flips.values())
     axis = symmetries.frame.axis
-    counts = range(sites // 2 + 1 if paired else sites + 1) if particles is None else [particles]
-    for count in sorted(counts, key=lambda count: abs(sites - 2 * count)):
-        inside = np.bitwise_count(states) == count
+    top = steps * sites
+    counts = range(top // 2 + 1 if paired else top + 1) if particles is None else [particles]
+    lowered = reduce(np.add.outer, [np.arange(steps + 1, dtype=np.int8)] * sites).ravel()
+    for count in sorted(counts, key=lambda count: abs(top - 2 * count)):
+        inside = lowered == count
         index = (np.cumsum(inside, dtype=np.int32) - 1).clip(0)
-        copies = 2 if paired and 2 * count != sites else 1
-        label = f"M{axis.lower()}={symmetries.frame.letters[axis][1] * (sites - 2 * count)}"
+        copies = 2 if paired and 2 * count != top else 1
+        label = f"M{axis.lower()}={symmetries.frame.letters[axis][1] * (top - 2 * count) // steps}"
         yield Sector((label,), index, 1.0 * inside, states[inside], copies)
 
 
@@ -184,10 +180,11 @@ def _by_sign(sector: Sector, candidates: Sequence[Rows], name: str) -> list[Sect
 
 
 def _by_momentum(
-    sector: Sector, symmetries: Symmetries, sites: int, mirrors: Sequence[Rows]
+    sector: Sector, symmetries: Symmetries, model: Model, mirrors: Sequence[Rows]
 ) -> list[Sector]:
+    sites = model.sites
     for shift in symmetries.shifts:
-        rows = _permutation([i + shift for i in range(sites)])
+        rows = permutation([i + shift for i in range(sites)], model.local_dim)
         if sector.is_kept_by(rows):
             break
     else:
@@ -199,25 +196,3 @@ def _by_momentum(
     wanted = range(order // 2 + 1 if paired else order)
     parts = sector.split(rows, order, wanted, lambda q: f"{name}={Fraction(q, order)}")
     return [replace(p, copies=2 * p.copies) if paired and 2 * q % order else p for q, p in parts]
-
-
-def _summed(strings: Sequence[tuple[float, Pauli]]) -> Rows:
-    """A weighted sum of strings that flip the same spins."""
-
-    def rows(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        parts = (weight * string.rows(states)[1] for weight, string in strings)
-        return states ^ strings[0][1].x, reduce(np.add, parts)
-
-    return rows
-
-
-def _permutation(targets: Sequence[int]) -> Rows:
-    """Moving site i to targets[i] mod N, by a lookup table for each half of the bits."""
-    sites = len(targets)
-    bits = [1 << (sites - 1 - target % sites) for target in reversed(targets)]
-    half = sites // 2
-    low, high = (
-        (np.arange(2 ** len(part))[:, None] >> np.arange(len(part)) & 1) @ np.array(part)
-        for part in (bits[:half], bits[half:])
-    )
-    return lambda states: (low[states & (len(low) - 1)] | high[states >> half], np.ones(1))

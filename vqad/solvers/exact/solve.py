@@ -25,8 +25,7 @@ def solve(
         guide: a state vector that degenerate points follow if none on the grid is resolved.
     """
     grid, frame = problem.grid, problem.symmetries.frame
-    if guide is None:  # an extra reference point needs no bar of its own
-        problem.advance = progress.task("Ground states", grid.size)
+    problem.advance = progress.task("Ground states", grid.size)
     store = Store(folder, problem.sectors, frame)
     guide = None if guide is None else frame.enter(guide)
     names = [f"tile-{number}" for number in range(len(problem.tiles))]
@@ -57,6 +56,7 @@ def solve(
         sites=model.sites,
         periodic=model.periodic,
         model=model,
+        local_dim=model.local_dim,
         data=data,
         keys=keys,
         load=store.load,

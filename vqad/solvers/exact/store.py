@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from vqad.errors import InputError, VqadError
-from vqad.solvers.exact.problem import Problem
 from vqad.solvers.exact.search import Found
 from vqad.solvers.exact.sectors import Sector
 from vqad.solvers.frames import Frame
@@ -19,12 +18,12 @@ from vqad.support.files import atomic
 CACHE_GB = 32.0
 
 
-def require_room(problem: Problem, cache: Path | None, cache_gb: float) -> None:
-    """Refuse a grid whose states would pass the cap or fill the disk."""
+def require_room(size: float, cache: Path | None, cache_gb: float) -> None:
+    """Refuse states of `size` bytes that would pass the cap or fill the disk."""
     place = Path(tempfile.gettempdir()) if cache is None else cache.absolute()
     kept = sum(path.stat().st_size for path in cache.glob("states-*/*")) if cache else 0
     free = (shutil.disk_usage(next(filter(Path.exists, [place, *place.parents]))).free + kept) / 1e9
-    if (needed := problem.state_bytes * problem.grid.size / 1e9) > min(cache_gb, free):
+    if (needed := size / 1e9) > min(cache_gb, free):
         limit = f"cache_gb is {cache_gb:g}" if cache_gb < free else f"only {free:.1f} GB is free"
         raise InputError(
             f"The states need about {needed:.3g} GB of disk in {place}, but {limit}. "

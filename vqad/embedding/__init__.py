@@ -1,0 +1,1 @@
+"""Distances between states, t-SNE and clustering. Arrays in, arrays out."""

@@ -1,0 +1,88 @@
+"""The two solvers behind one face, and the choice between them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from vqad.errors import InputError, unknown
+from vqad.models import Grid, Model
+from vqad.models.tiles import rounds
+from vqad.solvers import exact
+from vqad.solvers.mps import explore, problem
+from vqad.states import States
+from vqad.support import progress
+
+LONGEST = {(2, False): 22, (2, True): 24, (3, False): 10, (3, True): 10}
+"""By the local dimension and for rings, the most sites that are solved exactly by default."""
+ANCHORS = 6
+"""How many points of each line start cold."""
+
+Explorer = exact.Explorer | explore.Explorer
+
+
+def default_method(model: Model) -> str:
+    return "exact" if model.sites <= LONGEST[model.local_dim, model.periodic] else "mps"
+
+
+@dataclass(frozen=True, eq=False)
+class Solver:
+    """A model on a grid, with the method that solves it.
+
+    Attributes:
+        beside: a grid whose symmetry sectors to use, so that states can be compared with its.
+    """
+
+    model: Model
+    grid: Grid
+    method: str | None = None
+    levels: int = 1
+    bond: int | None = None
+    beside: Grid | None = None
+
+    @property
+    def name(self) -> str:
+        if self.method not in (None, "exact", "mps"):
+            raise unknown("method", str(self.method), ["exact", "mps"])
+        return self.method or default_method(self.model)
+
+    @cached_property
+    def problem(self) -> exact.Problem | problem.Problem:
+        """Making it is quick, and refuses what cannot be solved."""
+        if self.name == "exact":
+            return exact.Problem(self.model, self.grid, levels=self.levels, beside=self.beside)
+        if self.levels != 1:
+            raise InputError("DMRG finds only ground states. Drop levels, or solve fewer sites.")
+        bond = problem.BOND if self.bond is None else self.bond
+        return problem.Problem(self.model, self.grid, bond=bond, beside=self.beside)
+
+    def require_room(self, cache: Path | None, cache_gb: float) -> None:
+        exact.require_room(self.problem.state_bytes * self.grid.size, cache, cache_gb)
+
+    def explorer(self, folder: Path | None = None) -> Explorer:
+        """For points that are chosen as the work goes on. Only DMRG's are worth a `folder`."""
+        if isinstance(self.problem, exact.Problem):
+            return exact.Explorer(self.problem)
+        return explore.Explorer(self.problem, folder)
+
+    def solve(self, folder: Path | None = None, guide: States | None = None) -> States:
+        """The ground state at every point.
+
+        Args:
+            folder: where finished work is kept; by default a temporary one.
+            guide: one state that degenerate points follow if none on the grid is resolved.
+        """
+        if isinstance(self.problem, exact.Problem):
+            return exact.solve(self.problem, folder, guide=guide.whole()[0] if guide else None)
+        explorer, grid = explore.Explorer(self.problem, folder), self.grid
+        advance = progress.task("Ground states", grid.size)
+        points, number = grid.points(), np.empty(grid.size, int)
+        for step in rounds(grid.shape or (1,), ANCHORS ** max(1, len(grid.scanned))):
+            number[step.points] = len(explorer.points) + np.arange(len(step.points))
+            sides = [number[side] for side in (step.left, step.right) if side is not None]
+            explorer.add({name: values[step.points] for name, values in points.items()}, *sides)
+            advance(len(step.points))
+        return explorer.states(grid, number)

@@ -1,0 +1,1 @@
+"""Matrix product states by TeNPy's DMRG. Only the worker processes import TeNPy."""

@@ -1,0 +1,136 @@
+"""One matrix product state, as plain arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from vqad.states.tensors import compressed, restrict
+
+CUTOFF = 1e-8
+"""Smaller Schmidt values are dropped."""
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """Right-canonical tensors (left, site, right), and the Schmidt values left of each."""
+
+    tensors: Sequence[np.ndarray]
+    schmidt: Sequence[np.ndarray]
+
+    @classmethod
+    def of(cls, blocks: Sequence[np.ndarray], local_dim: int, cutoff: float = CUTOFF) -> Chain:
+        """The normalised state of any tensors, each of which may hold several sites."""
+        isometries, rest = [], np.ones((1, 1))
+        for block in blocks:
+            whole = np.tensordot(rest, block, 1)
+            isometry, rest = np.linalg.qr(whole.reshape(-1, whole.shape[2]))
+            isometries.append(isometry.reshape(*whole.shape[:2], -1))
+            rest = rest / np.linalg.norm(rest)
+        tensors, schmidt = [], []
+        for isometry in reversed(isometries):
+            rest, width = isometry @ rest, isometry.shape[1]
+            while width > 1:
+                right, width = rest.shape[-1], width // local_dim
+                wide = rest.reshape(-1, local_dim * right)
+                left, values, row = linalg.svd(wide, False, lapack_driver="gesvd")
+                kept = values > cutoff * values[0]
+                schmidt.append(values[kept] / np.linalg.norm(values[kept]))
+                tensors.append(row[kept].reshape(-1, local_dim, right))
+                rest = left[:, kept] * schmidt[-1]
+        return cls(tensors[::-1], schmidt[::-1])
+
+    @property
+    def local_dim(self) -> int:
+        return self.tensors[0].shape[1]
+
+    @property
+    def bond(self) -> int:
+        return max(map(len, self.schmidt))
+
+    def turned(self, unitaries: Mapping[int, np.ndarray]) -> Chain:
+        """With a matrix applied to each of some sites. It stays canonical if they are unitary."""
+        tensors = [unitaries[i] @ t if i in unitaries else t for i, t in enumerate(self.tensors)]
+        return Chain(tensors, self.schmidt)
+
+    def plus(self, other: Chain, sign: complex) -> Chain:
+        """The normalised sum with `sign` times another state."""
+        blocks = [
+            np.stack([linalg.block_diag(a[:, s], b[:, s]) for s in range(self.local_dim)], axis=1)
+            for a, b in zip(self.tensors, other.tensors, strict=True)
+        ]
+        blocks[0] = blocks[0][:1] + sign * blocks[0][1:]
+        blocks[-1] = blocks[-1].sum(axis=2, keepdims=True)
+        return Chain.of(blocks, self.local_dim)
+
+    def factor(self, sites: Sequence[int]) -> np.ndarray:
+        """F with F F† the reduced state of `sites`, in that order."""
+        ordered = sorted(sites)
+        if not ordered:
+            return np.ones((1, 1))
+        # The indices are the kept sites, what has been traced out, and the bond.
+        part = np.diag(self.schmidt[ordered[0]])[None]
+        for before, site in zip([ordered[0] - 1, *ordered], ordered, strict=False):
+            if site > before + 1:
+                part = _carried(part, self.tensors[before + 1 : site])
+            grown = np.tensordot(part, self.tensors[site], 1).swapaxes(1, 2)
+            part = grown.reshape(-1, *grown.shape[2:])
+        factor = part.reshape(1, len(part), -1)
+        if factor.shape[2] > 2 * factor.shape[1] > 128:
+            factor = compressed(factor)
+        return restrict(factor, ordered, sites, self.local_dim)[0]
+
+
+def _carried(part: np.ndarray, tensors: Sequence[np.ndarray]) -> np.ndarray:
+    """Trace out the sites of these tensors.
+
+    The density matrix is held as a sum of products of operators on the kept sites and on the
+    bond. Correlations die with distance, so the sum soon has few terms.
+    """
+    kept, _, bond = part.shape
+    density = np.einsum("sea,teb->stab", part, part.conj(), optimize=True)
+    left, right = np.eye(kept**2), density.reshape(kept**2, bond, bond)
+    for count, tensor in enumerate(tensors):
+        if count % 4 == 0:
+            mix, values, rows = np.linalg.svd(right.reshape(len(right), -1), full_matrices=False)
+            rank = values > 1e-13 * values[0]
+            left, right = left @ (mix * values)[:, rank], rows[rank].reshape(-1, *right.shape[1:])
+        half = np.tensordot(right, tensor, (1, 0))
+        right = np.tensordot(half, tensor.conj(), ((1, 2), (0, 1)))
+    bond = right.shape[1]
+    density = np.tensordot(left, right, 1).reshape(kept, kept, bond, bond).swapaxes(1, 2)
+    weights, vectors = np.linalg.eigh(density.reshape(kept * bond, -1))
+    rank = weights > 1e-15 * weights[-1]
+    return (vectors[:, rank] * np.sqrt(weights[rank])).reshape(kept, bond, -1).swapaxes(1, 2)
+
+
+def log_overlaps(bras: Sequence[Chain], kets: Sequence[Chain]) -> np.ndarray:
+    """The complex logarithm of ⟨bra|ket⟩ for all pairs, as two batched products a site."""
+    rows, columns, sites = len(bras), len(kets), len(bras[0].tensors)
+    state, logs = np.ones((columns, rows, 1, 1)), np.zeros((columns, rows))
+    for site in range(sites):
+        bra, ket = (padded([chain.tensors[site] for chain in side]) for side in (bras, kets))
+        half = state.reshape(columns, -1, ket.shape[1]) @ ket.reshape(columns, ket.shape[1], -1)
+        turned = bra.reshape(rows, -1, bra.shape[3]).conj().swapaxes(1, 2)
+        state = turned @ half.reshape(columns, rows, -1, ket.shape[3])
+        if site % 16 == 15:
+            sizes = np.abs(state).max(axis=(2, 3)).clip(1e-300)
+            state, logs = state / sizes[..., None, None], logs + np.log(sizes)
+    with np.errstate(divide="ignore"):
+        return (np.log(state[..., 0, 0] + 0j) + logs).T
+
+
+def overlap(bra: Chain, ket: Chain) -> complex:
+    return complex(np.exp(log_overlaps([bra], [ket])[0, 0]))
+
+
+def padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    """Stacked, with zeros where one is smaller than another."""
+    shape = map(max, zip(*(array.shape for array in arrays), strict=True))
+    stack = np.zeros((len(arrays), *shape), np.result_type(*arrays))
+    for slot, array in zip(stack, arrays, strict=True):
+        slot[tuple(map(slice, array.shape))] = array
+    return stack

@@ -1,0 +1,85 @@
+"""States that are held as matrix product states."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vqad.errors import InputError
+from vqad.states.base import States, numbered
+from vqad.states.chain import Chain, log_overlaps, overlap, padded
+from vqad.states.tensors import Window
+
+LARGEST_WINDOW = 2**14
+"""The most basis states that a reduced state of a long chain may have."""
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MpsStates(States):
+    """Matrix product states, fetched by `load(key)`. No full state vector is ever needed."""
+
+    load: Callable[[int], Chain]
+    bond: int
+    folder: Path | None = None
+    """Where the solver keeps its runs, which a size test can then reuse."""
+
+    @classmethod
+    def listed(cls, chains: Sequence[Chain]) -> MpsStates:
+        """States that are only numbered, along the axis `n`."""
+        sites, dim = len(chains[0].tensors), chains[0].local_dim
+        bond = max(chain.bond for chain in chains)
+        return cls(
+            **numbered(len(chains)), sites=sites, local_dim=dim, load=chains.__getitem__, bond=bond
+        )
+
+    @property
+    def bytes_each(self) -> int:
+        return 8 * self.local_dim * self.bond**2 * max(self.sites, 512)
+
+    @property
+    def overlap_block(self) -> int:
+        return int(np.clip(256 // self.bond, 3, 32))
+
+    def chains(self, points: np.ndarray) -> list[Chain]:
+        return list(map(self.load, self.keys[points].tolist()))
+
+    def factors(self, points: np.ndarray) -> Callable[[Sequence[int]], np.ndarray]:
+        chains = self.chains(points)
+
+        def factor(sites: Sequence[int]) -> np.ndarray:
+            if self.local_dim ** len(sites) > LARGEST_WINDOW:
+                raise InputError(
+                    f"That needs the joint state of {len(sites)} sites, too many to take from a "
+                    "matrix product state. Use fewer sites, trash qubits or layers, or a window."
+                )
+            return padded([chain.factor(sites) for chain in chains])
+
+        return factor
+
+    def log_inner(self, points: np.ndarray, other: States, others: np.ndarray) -> np.ndarray:
+        if not isinstance(other, MpsStates):
+            return super().log_inner(points, other, others)
+        return log_overlaps(self.chains(points), other.chains(others)).real
+
+    def paired(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
+        return np.array(list(map(overlap, self.chains(points), self.chains(others))))
+
+    def product(self, points: np.ndarray, windows: Sequence[Window]) -> np.ndarray:
+        if any(len(window.sites) > 1 for window in windows):
+            return super().product(points, windows)
+        matrices = {window.sites[0]: window.matrix for window in windows}
+        return np.array([overlap(one, one.turned(matrices)).real for one in self.chains(points)])
+
+    def spectrum(self, points: np.ndarray, sites: Sequence[int]) -> np.ndarray:
+        for cut, side in (
+            (len(sites), range(len(sites))),
+            (min(sites), range(min(sites), self.sites)),
+        ):
+            if set(sites) == set(side):
+                return padded(
+                    [chain.schmidt[cut % self.sites] ** 2 for chain in self.chains(points)]
+                )
+        return super().spectrum(points, sites)
