@@ -7,9 +7,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from sklearn.metrics import adjusted_rand_score
 
 import vqad
 from vqad.report.summary import with_error
+from vqad.study.embedding import embed_study
 from vqad.study.extras import locate_study
 from vqad.workflows.points import Located
 
@@ -28,16 +30,31 @@ def located(name, out, **overrides):
     return Located(locate_study(str(RUNS / f"{name}.toml"), out, overrides))
 
 
-def annni_share_right(data):
-    """Against the approximate lines of the literature, leaving out the floating strip."""
+def embedded(name, out, **overrides):
+    return embed_study(str(RUNS / f"{name}.toml"), out, overrides)
+
+
+def annni_phases(data):
+    """By the approximate lines of the literature: 0 to 2, or −1 in the floating strip."""
     kappa, h = np.meshgrid(data.kappa.clip(1e-6), data.h, indexing="ij")
     low, high = kappa.clip(max=0.5), kappa.clip(0.5)
     ferromagnet = h < (1 - low) / low * (1 - np.sqrt((1 - 3 * low + 4 * low**2) / (1 - low)))
     antiphase = h < 1.05 * (high - 0.5)
     floating = ~antiphase & (h < 1.05 * np.sqrt((high - 0.5) * (high - 0.1)))
+    return np.select([ferromagnet, antiphase, floating], [0, 1, -1], 2)
+
+
+def annni_share_right(data):
     names = [at(data, kappa=0, h=0.1), at(data, kappa=1, h=0.1), at(data, kappa=0.5, h=2)]
-    truth = np.select([ferromagnet, antiphase], names[:2], names[2])
-    return np.mean((data.phase.values == truth)[~floating]) * (len(set(names)) == 3)
+    truth = annni_phases(data)
+    return np.mean((data.phase.values == np.take(names, truth))[truth >= 0]) * (
+        len(set(names)) == 3
+    )
+
+
+def annni_rand_index(data, labels="phase"):
+    truth = annni_phases(data)
+    return adjusted_rand_score(truth[truth >= 0], data[labels].values[truth >= 0])
 
 
 def upper_field(data, delta):
@@ -71,6 +88,8 @@ def main(folder):
     print("xxz", xxz.phases, [round(upper_field(xxz, delta), 2) for delta in UPPER_FIELD])
     print("annni", annni.phases, f"{annni_share_right(annni):.1%}")
     print("bose-hubbard", bosons.phases, bosons.order_string.values.tolist())
+    plane = embedded("embed-annni", folder / "embed")
+    print("embed-annni", [annni_rand_index(plane, labels) for labels in ("phase", "cluster")])
 
 
 if __name__ == "__main__":

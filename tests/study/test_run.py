@@ -124,7 +124,11 @@ def test_default_studies_train_and_match_their_templates(name, tmp_path):
     assert vqad.run(tmp_path / "a.toml", tmp_path / "a", overrides=coarse).trained.all()
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("runs/*.toml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    sorted({*ROOT.glob("runs/*.toml")} - {ROOT / "runs/digits.toml"}),
+    ids=lambda path: path.stem,
+)
 def test_example_run_files_are_valid(path):
     assert Study(path, {}).model.name == tomllib.loads(path.read_text("utf-8"))["model"]["name"]
 

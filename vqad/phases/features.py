@@ -5,6 +5,7 @@ Three sizes decide: the largest, and those nearest to ¾ and ½ of it. Rates are
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -30,6 +31,7 @@ LASTING, FADING = 0.35, 1.3
 """A jump that shrinks more slowly than the first rate stays; faster than the second, it goes."""
 SMALLEST_JUMP = 0.24
 """A jump lower than this over the size confirms nothing by its height alone."""
+UNSTEADY = "The peak does not grow steadily from size to size."
 
 Mark = TypeVar("Mark", Peak, Jump, Peak | Jump)
 
@@ -81,14 +83,14 @@ def classify(profiles: Mapping[int, Profile], window: tuple[float, float]) -> li
     """The features within `window`, in order. The profiles, by size, may reach beyond it."""
     sizes = sorted(profiles)
     largest = profiles[sizes[-1]]
-    peaks = [_of_peak(peak, profiles) for peak in largest.peaks]
+    peaks = [_of_step(_of_peak(peak, profiles), profiles) for peak in largest.peaks]
     jumps = [_of_jump(jump, profiles) for jump in largest.jumps]
     features = [*peaks, *(_unless_covered(jump, peaks) for jump in jumps), *_rising_ends(profiles)]
     inside = []
     for feature in sorted(features, key=lambda feature: feature.place):
         if feature.is_transition and _in_doubt(feature, profiles):
             feature = replace(
-                feature, kind=CANDIDATE, reason="The states near it did not converge."
+                feature, kind=CANDIDATE, reason="The states near it are unconverged or degenerate."
             )
         depth = min(feature.limit - window[0], window[1] - feature.limit)
         if depth >= -feature.spread * (feature.kind != CROSSOVER):
@@ -156,6 +158,8 @@ def _of_peak(peak: Peak, profiles: Mapping[int, Profile]) -> Feature:
         reason = "The peak moves too far with size to be trusted."
     elif _among_crossings(used, profiles):
         reason = "Level crossings that move with size disturb the peak."
+    elif growth < -2 * SETTLED and gains[0] > 0:
+        reason = UNSTEADY
     elif growth < SETTLED:
         kind, reason = CROSSOVER, "The peak of the slope does not grow with size."
     elif growth < GROWTH:
@@ -163,7 +167,7 @@ def _of_peak(peak: Peak, profiles: Mapping[int, Profile]) -> Feature:
     elif gains[0] < SETTLED * before.height or (growth > STEEP and len(used) < min(3, len(sizes))):
         reason = "The peak grows only at the largest size."
     elif heights != sorted(heights, reverse=True):
-        reason = "The peak does not grow steadily from size to size."
+        reason = UNSTEADY
     elif clean[-2] and narrowing < np.interp(persistence, PERSISTENCE, NARROWING):
         reason = (
             "The peak sharpens ever more slowly, as at a narrow crossover or some way past a "
@@ -175,11 +179,59 @@ def _of_peak(peak: Peak, profiles: Mapping[int, Profile]) -> Feature:
     return Feature(kind, peak.place, reason, marks, growth, narrowing)
 
 
+def _of_step(feature: Feature, profiles: Mapping[int, Profile]) -> Feature:
+    """A second chance for a lone, sharp peak that moves by more than its own width.
+
+    Near a first-order transition, the width shrinks faster than the drift does.
+    """
+    sizes = deciding(list(profiles))
+    peak, largest = feature.marks[sizes[-1]], profiles[sizes[-1]]
+    if feature.kind != CANDIDATE or len(sizes) < 3:
+        return feature
+    rivals = [one for one in largest.peaks if one is not peak and one.height > peak.height / 2.5]
+    area = 2.5 * peak.height * feature.spread
+    places = [one.place for one in (*rivals, *(j for j in largest.jumps if j.height > area / 2.5))]
+    room = np.abs(np.array([*places, *largest.places[[0, -1]]]) - peak.place).min()
+    marks = {sizes[-1]: peak}
+    for size in sorted(profiles, reverse=True)[1:]:
+        last = marks[min(marks)].place
+        if near := [one for one in profiles[size].peaks if abs(one.place - last) < room / 3]:
+            marks[size] = max(near, key=lambda one: one.height)
+    if not marks.keys() >= set(sizes) or area * sizes[-1] < SMALLEST_JUMP:
+        return feature
+    first, second = np.diff([marks[size].place for size in sizes])
+    rates = [_rate({size: marks[size].height for size in pair}) for pair in pairwise(sizes)]
+    if min(rates) < STEEP / 2 or not 0 <= second * np.sign(first) < min(
+        0.8 * abs(first), 0.12 * room
+    ):
+        return feature
+    reason = "A lone peak of the slope grows fast with size, and settles in place."
+    return Feature(UNDETERMINED, peak.place, reason, marks, rates[-1], feature.narrowing)
+
+
 def _converges(used: Mapping[int, Peak | Jump], power: float) -> bool:
     """Whether three places close in at least as fast as N^−power."""
     moves = np.diff([mark.place for mark in used.values()])
     shares = np.abs(moves / np.diff(np.array(list(used), float) ** -power))
     return len(shares) > 1 and bool(shares[1] <= shares[0])
+
+
+def _stays(jump: Jump, other: Profile) -> bool:
+    """Whether another size has a jump in the same place."""
+    twin = nearest(other.jumps, jump.place)
+    return bool(twin and abs(twin.place - jump.place) <= 1.5 * (twin.reach + jump.reach))
+
+
+def _in_a_staircase(jump: Jump, smaller: Profile, largest: Profile) -> bool:
+    """Whether moving jumps of its own height flank it, so that it meets others only by chance.
+
+    The end of the line stands in for one, since the next may lie just beyond it.
+    """
+    like = [j for j in largest.jumps if j.height > jump.height / 2.5 and not _stays(j, smaller)]
+    steps = np.array([other.place for other in like if other is not jump]) - jump.place
+    ends = np.abs(largest.places[[0, -1]] - jump.place)
+    rooms = [(steps * sign)[steps * sign > 0].min(initial=np.inf) for sign in (-1, 1)]
+    return bool(np.minimum(rooms, ends).max() < 1.5 * min(rooms) < np.inf)
 
 
 def _among_crossings(used: Mapping[int, Peak], profiles: Mapping[int, Profile]) -> bool:
@@ -188,10 +240,12 @@ def _among_crossings(used: Mapping[int, Peak], profiles: Mapping[int, Profile]) 
     for size, other in (pair, pair[::-1]):
         peak = used[size]
         for jump in profiles[size].jumps:
-            twin = nearest(profiles[other].jumps, jump.place)
-            fixed = twin and abs(twin.place - jump.place) <= 1.5 * (twin.reach + jump.reach)
             sizeable = jump.height > 0.1 * peak.height * peak.width
-            if sizeable and not fixed and abs(jump.place - peak.place) < 0.8 * peak.width:
+            if (
+                sizeable
+                and not _stays(jump, profiles[other])
+                and abs(jump.place - peak.place) < 0.8 * peak.width
+            ):
                 return True
     return False
 
@@ -212,7 +266,9 @@ def _of_jump(jump: Jump, profiles: Mapping[int, Profile]) -> Feature:
         kind = LEVEL_CROSSING if jump.changes_sector else CANDIDATE
         return Feature(kind, jump.place, "It was seen at one size only.", marks)
     moving = Feature(LEVEL_CROSSING, jump.place, "The jump moves with size.", {sizes[0]: jump})
-    if len(used) < min(3, len(sizes)):
+    if len(used) < min(3, len(sizes)) or _in_a_staircase(
+        jump, *(profiles[n] for n in list(used)[-2:])
+    ):
         return moving
     # A Gaussian peak of the slope adds up to 2.5 heights times widths.
     steps = {n: m.height * (2.5 * m.width if isinstance(m, Peak) else 1) for n, m in used.items()}

@@ -68,7 +68,7 @@ class Profile:
     """Readings (points, readings) at rising `places`, with each point's symmetry sector.
 
     `controls` are further readings that decide nothing, such as those of untrained encoders.
-    `unconverged` lists the places whose states are in doubt.
+    `unconverged` lists the places whose states are in doubt, and `noise` is each point's error.
     """
 
     places: np.ndarray
@@ -77,10 +77,11 @@ class Profile:
     resolution: Resolution
     controls: np.ndarray | None = None
     unconverged: Sequence[float] = ()
+    noise: np.ndarray | None = None
 
     def using(self, readings: np.ndarray) -> Profile:
         """The profile of other readings at these places, broken at the same steps."""
-        other = Profile(self.places, readings, self.sectors, self.resolution)
+        other = Profile(self.places, readings, self.sectors, self.resolution, noise=self.noise)
         vars(other)["broken"] = self.broken
         return other
 
@@ -106,6 +107,15 @@ class Profile:
         return np.minimum(misses.min(axis=0) * steps, self.changes)
 
     @cached_property
+    def _noise(self) -> np.ndarray:
+        """Of each step's change."""
+        return 0 * self.steps if self.noise is None else np.hypot(self.noise[1:], self.noise[:-1])
+
+    @cached_property
+    def _tolerance(self) -> np.ndarray:
+        return np.maximum(self.resolution.change, 3 * self._noise)
+
+    @cached_property
     def _crosses(self) -> np.ndarray:
         return self.sectors[1:] != self.sectors[:-1]
 
@@ -117,18 +127,23 @@ class Profile:
     @property
     def unresolved(self) -> np.ndarray:
         """The numbers of the steps to halve next."""
-        rough = self._crosses | (self._unexplained > self.resolution.change)
+        rough = self._crosses | (self._unexplained > self._tolerance)
         smooth, slope = np.flatnonzero(~self.broken), self.slope[1]
         for top in self._tops:
             if slope[top - 1 : top + 2].min() < (1 - PROMINENCE) * slope[top]:
                 near = smooth[top - 1 : top + 2]
                 rough[near] |= np.ptp(near) == 2 and self.changes[smooth[top]] > FAINT
+        rough &= self._crosses | (self.changes > 10 * self._noise)  # or its halves would be noise
         return np.flatnonzero(rough & ~self._shortest)
 
     @cached_property
     def broken(self) -> np.ndarray:
         """Whether each step is, or is part of, a jump."""
-        sudden = self._unexplained > np.maximum(self.resolution.change, self.changes / 5)
+        sudden = self._unexplained > np.maximum(self._tolerance, self.changes / 5)
+        # A point may fall in the very middle of a jump, whose halves then predict each other.
+        slope = np.pad(self.changes / self.steps, 2)
+        alone = slope[2:-2] > 8 * np.maximum(slope[:-4], slope[4:])
+        sudden |= alone & (self.changes > self._tolerance)
         broken = self._shortest & (self._crosses | sudden)
         return broken | (binary_closing(broken, iterations=3) & self._shortest)
 
@@ -142,7 +157,8 @@ class Profile:
     def _tops(self) -> np.ndarray:
         slope = self.slope[1]
         tops, shape = find_peaks(slope, prominence=0)
-        return tops[shape["prominences"] > PROMINENCE * slope[tops]]
+        noise = (self._noise / self.steps)[~self.broken]
+        return tops[shape["prominences"] > np.maximum(PROMINENCE * slope, 2 * noise)[tops]]
 
     @cached_property
     def peaks(self) -> list[Peak]:

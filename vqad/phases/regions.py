@@ -40,7 +40,7 @@ class Track:
 
     Attributes:
         start: its first node. Along `axis` the nodes lie at the lattice's ticks.
-        places, path: the length of the readings' path up to each place, less level crossings.
+        places, path: the length of the readings' path up to each place.
         ends: the readings at its two ends.
     """
 
@@ -183,7 +183,11 @@ def _holds(border: Sequence[Crossing]) -> bool:
     crossovers = {(step.track, step.mark) for step in border if step.kind == CROSSOVER}
     smooth = sum(step.kind in (CROSSOVER, None) for step in border)
     enough = len(confirmed) >= max(LEAST_CONFIRMED, LEAST_SHARE * len(border))
-    return enough and len(crossovers) < LEAST_CONFIRMED and smooth <= len(border) / 2
+    return (
+        enough
+        and len(crossovers) < max(LEAST_CONFIRMED, LEAST_SHARE * len(border))
+        and smooth <= len(border) / 2
+    )
 
 
 def samples(

@@ -10,11 +10,13 @@ from vqad.phases.features import Feature, nearest
 from vqad.phases.profile import Jump, Peak, Profile
 
 POWERS = 0.7, 8.0
+REACH = 0.08
+"""The share of the distance extrapolated that counts as error, since forms can agree by chance."""
 RESAMPLES = 16
 
 
 class Fit(NamedTuple):
-    """place(N) ≈ value + amplitude × N^−power; `error` is the spread over other forms."""
+    """place(N) ≈ value + amplitude × N^−power."""
 
     value: float
     error: float
@@ -26,7 +28,8 @@ def extrapolate(places: Mapping[int, float]) -> Fit:
     """A free power of 1/N through the three largest sizes, which assumes no universality class.
 
     The error is the root mean square distance to the same fit one size earlier, and to three
-    forms with fixed powers. If no power fits, the value is the median of those.
+    forms with fixed powers, with a share of the distance extrapolated.
+    If no power fits, the value is the median of those.
 
     >>> f"{extrapolate({n: 1 - 3 / n**1.7 for n in (8, 12, 16)}).value:.6f}"
     '1.000000'
@@ -51,7 +54,8 @@ def extrapolate(places: Mapping[int, float]) -> Fit:
     earlier, free = _free(size[-4:-1], place[-4:-1]), _free(size[-3:], place[-3:])
     others += [earlier.value] if earlier else [place[-1]] * (free is None)
     fit = free or Fit(float(np.median(others)), 0)
-    return fit._replace(error=float(np.sqrt(np.mean((np.array(others) - fit.value) ** 2))))
+    spread = np.sqrt(np.mean((np.array(others) - fit.value) ** 2))
+    return fit._replace(error=float(np.hypot(spread, REACH * (fit.value - place[-1]))))
 
 
 def _free(size: np.ndarray, place: np.ndarray) -> Fit | None:

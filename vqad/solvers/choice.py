@@ -56,8 +56,7 @@ class Solver:
             return exact.Problem(self.model, self.grid, levels=self.levels, beside=self.beside)
         if self.levels != 1:
             raise InputError("DMRG finds only ground states. Drop levels, or solve fewer sites.")
-        bond = problem.BOND if self.bond is None else self.bond
-        return problem.Problem(self.model, self.grid, bond=bond, beside=self.beside)
+        return problem.Problem(self.model, self.grid, bond=self.bond, beside=self.beside)
 
     def require_room(self, cache: Path | None, cache_gb: float) -> None:
         exact.require_room(self.problem.state_bytes * self.grid.size, cache, cache_gb)

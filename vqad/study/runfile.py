@@ -112,6 +112,9 @@ def _add_defaults(tables: dict[str, Any]) -> None:
             name: dict(zip(("start", "stop", "points"), limits, strict=True))
             for name, limits in entry.plane.items()
         }
+        if any(isinstance(given, dict | list) for given in grid.values()):
+            # Beside a scan of the user's own, a parameter that has a default value keeps it.
+            ranges = {n: span for n, span in ranges.items() if entry.make().parameters[n] is None}
         tables["grid"] = grid if grid.keys() >= ranges.keys() else ranges | grid
         if entry.trash != Entry.trash and isinstance(tables.setdefault("encoder", {}), dict):
             tables["encoder"].setdefault("trash", entry.trash)

@@ -17,7 +17,7 @@ from vqad.models import CATALOGUE, Grid, Model, from_terms
 from vqad.models.grid import span
 from vqad.solvers import exact
 from vqad.solvers.choice import Solver
-from vqad.solvers.mps.problem import BOND, runs_key
+from vqad.solvers.mps.problem import runs_key
 from vqad.states import States
 from vqad.study import runfile
 from vqad.study.folder import Folder, check_name
@@ -123,8 +123,6 @@ class Study:
             **tables["solver"],
             "cache_gb": self.cache_gb,
         }
-        if self.solver.name == "mps":
-            tables["solver"].setdefault("bond", BOND)
         if len(wires := self.ansatz.wires) < model.qubits:
             tables["encoder"]["window"] = [wires[0], wires[-1]]
         tables["encoder"] |= {"layers": self.ansatz.layers, "trash": trash}

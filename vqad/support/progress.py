@@ -45,7 +45,7 @@ def pause() -> None:
 def task(label: str, total: float) -> Callable[[float], None]:
     """Start a bar and return the function that advances it, from any thread."""
     display = _display.get()
-    if display is None:
+    if display is None or not total:
         return lambda amount: None
     display.start()
     return partial(display.advance, display.add_task(label, total=total))

@@ -44,7 +44,7 @@ class Diagram:
         self.found = self._on_a_line() if len(self.axes) == 1 else self._on_a_lattice()
         self.count = 1 + max([0, *(max(one.between) for one in self.found)])
         self.shares = np.array([*map(self._share, self.found)]).reshape(-1, len(self.axes))
-        self.reach = LINK * np.diff(survey.ticks).max()
+        self.reach = LINK * np.diff(survey.ticks).max() * (len(self.axes) > 1)
         self.neighbours: list[set[int]] = [set() for _ in range(self.count)]
         borders = defaultdict(list)
         for number, one in enumerate(self.found):
@@ -115,10 +115,6 @@ class Diagram:
         survey = self.survey
         axis, features = survey.lines[number].axis, survey.features[number]
         profile = survey.profiles[number][max(survey.profiles[number])]
-        changes = profile.changes.copy()
-        for feature in filter(_is_crossing, features):
-            near = np.abs(profile.places[1:] - profile.steps / 2 - feature.place) <= feature.spread
-            changes[near & profile.broken] = 0
         marks = []
         for feature in features:
             if not _is_crossing(feature):
@@ -130,7 +126,7 @@ class Diagram:
             self.axes.index(axis),
             survey.starts[number],
             survey.frame.share(axis, profile.places),
-            np.cumsum([0, *changes]),
+            np.cumsum([0, *profile.changes]),
             profile.readings[[0, -1]],
             marks,
         )

@@ -37,7 +37,7 @@ def solve(
 
     Args:
         method: "exact", or "mps" for DMRG. By default, exact up to 22 sites (10 of spin 1).
-        bond: the largest bond dimension of DMRG; by default 64.
+        bond: the largest bond dimension of DMRG. By default 64, or up to 256 where needed.
         levels: how many of the lowest energies to return as `states.levels`.
         cache: a folder that keeps the states, so that the same call resumes or returns at
             once. By default they live in a temporary folder as long as the result does.

@@ -17,11 +17,12 @@ from vqad.workflows.family import Family
 from vqad.workflows.gauge import Gauge
 from vqad.workflows.trace import Line, Tracer, trace
 
-LINES = {1: 24, 2: 20, 3: 7, 4: 4, 5: 2, 6: 2}
-"""By the number of scanned axes: the lattice's lines, or for one axis its points, along each."""
+LINES = {1: 1, 2: 20, 3: 7, 4: 4, 5: 2, 6: 2}
+"""By the number of scanned axes: the lattice's lines along each."""
 STEPS, COSTLY_STEPS = 32, 20
-MARGIN = 8
-"""A single line goes this many steps past its window, so that a peak near an end is seen whole."""
+MARGIN = 0.25, 0.3
+"""A single line goes past its window, so that a peak is seen whole and references lie far from it:
+by this share of the window, or of the change of the parameter that would double H."""
 
 GaugeMaker = Callable[[States], Gauge]
 
@@ -85,49 +86,58 @@ def survey(family: Family, grid: Grid, make_gauge: GaugeMaker) -> Survey:
     frame = Frame(grid)
     axes, single = list(frame.values), len(frame.values) == 1
     ticks = regions.ticks(LINES[len(axes)])
-    # The rim of a plane is often special, such as a zero field, so its references avoid it.
-    inner = ticks if single else ticks[1:-1]
-    shares, margin, halvings, change = np.linspace(0, 1, STEPS + 1), MARGIN, (11, 11), 2e-4
-    if not single:
-        halvings = 11, 5
-    elif family.costly:
+    shares, halvings, change = np.linspace(0, 1, STEPS + 1), (11, 11 if single else 5), 2e-4
+    if single and family.costly:
         # The grid's own points are likely solved already, and DMRG's readings are less smooth.
-        count = grid.size - 1
-        shares = np.unique(np.linspace(0, count, min(count, COSTLY_STEPS) + 1).round()) / count
-        inner = shares = (
-            shares if count >= COSTLY_STEPS / 2 else np.linspace(0, 1, COSTLY_STEPS + 1)
-        )
-        margin, halvings, change = 2, (5, 5), 1.5e-3
-    nodes = Grid.of({axis: frame.value(axis, inner) for axis in axes} | frame.fixed)
+        count = grid.size - 1 if grid.size > COSTLY_STEPS / 2 else COSTLY_STEPS
+        shares = np.linspace(0, count, min(count, COSTLY_STEPS) + 1).round() / count
+        halvings, change = (5, 5), 1.5e-3
+    places = {axis: frame.value(axis, shares) for axis in axes}
+    # The rim of a plane is often special, such as a zero field, so its references avoid it.
+    nodes = places if single else {axis: frame.value(axis, ticks[1:-1]) for axis in axes}
+    if single:
+        places = {axes[0]: _widened(family, axes[0], places[axes[0]], frame.fixed)}
     advance = progress.task("Survey", 2)
-    states = family.solve(family.survey, nodes)
+    everywhere = family.solve(family.survey, Grid.of((places if single else nodes) | frame.fixed))
+    states = everywhere.at(**nodes)
     advance(1)
-    periods = family.periods(states).reshape(nodes.shape)
+    periods = family.periods(states).reshape(states.grid.shape)
     advance(1)
     lines, starts = [], []
     for a, axis in enumerate(axes):
-        places = frame.value(axis, shares)
-        if single:
-            places = _widened(family, axis, places, frame.fixed, margin)
-        step = np.diff(places).min()
+        step = np.diff(places[axis]).min()
         resolution = Resolution(step / 2 ** halvings[0], step / 2 ** halvings[1], change)
         others = [name for name in axes if name != axis]
-        for index in itertools.product(range(len(inner)), repeat=len(others)):
-            fixed = {name: nodes.axes[name][k] for name, k in zip(others, index, strict=True)}
+        for index in itertools.product(range(len(ticks) - 2), repeat=len(others)):
+            fixed = {name: nodes[name][k] for name, k in zip(others, index, strict=True)}
             sizes = family.suiting(np.moveaxis(periods, a, -1)[index], long=single)
-            lines.append(Line(axis, places, fixed | frame.fixed, sizes, resolution))
+            lines.append(Line(axis, places[axis], fixed | frame.fixed, sizes, resolution))
             starts.append((*(k + 1 for k in index[:a]), 0, *(k + 1 for k in index[a:])))
-    extent = {axis: lines[0].places if single else frame.value(axis, ticks) for axis in axes}
-    profiles, tracers = trace(family, Grid.of(extent | frame.fixed), lines, make_gauge(states))
+    extent = places if single else {axis: frame.value(axis, ticks) for axis in axes}
+    profiles, tracers = trace(family, Grid.of(extent | frame.fixed), lines, make_gauge(everywhere))
     features = [classify(p, frame.window(one.axis)) for p, one in zip(profiles, lines, strict=True)]
     return Survey(family, frame, ticks, states, lines, starts, profiles, features, tracers)
 
 
 def _widened(
-    family: Family, axis: str, places: np.ndarray, fixed: Mapping[str, float], margin: int
+    family: Family, axis: str, places: np.ndarray, fixed: Mapping[str, float]
 ) -> np.ndarray:
-    """The places with a margin on each side on which the model is defined."""
-    model, beyond = family.model.resized(family.survey), np.arange(1, margin + 1)
-    margins = [end + (end - inner) * beyond for end, inner in (places[[0, 1]], places[[-1, -2]])]
-    defined = [m for m in margins if model.is_defined(Grid.of({axis: m, **fixed}))]
-    return np.sort(np.concatenate([places, *defined]))
+    """The places with a margin on each side, as far as the model is defined there."""
+    model, span = family.model.resized(family.survey), np.ptp(places)
+    expansion = model.expand(Grid.of({axis: places, **fixed}))
+    weights = expansion.coefficients * [term.norm_bound for term in expansion.terms]
+    path = np.abs(np.diff(weights, axis=0)).sum()
+    scale = span * np.abs(weights).sum(axis=1).mean() / path if path else 0
+    # Long chains have narrow peaks, and each of their points is dear.
+    reach = span / 10 if family.costly else max(MARGIN[0] * span, MARGIN[1] * scale)
+    margins = []
+    for end, inner in (places[[0, 1]], places[[-1, -2]]):
+        steps = np.minimum(
+            abs(end - inner) * 1.5 ** np.arange(1, 60), max(reach / 8, span / len(places))
+        )
+        beyond = np.cumsum(steps)
+        beyond = end + np.sign(end - inner) * beyond[: 1 + np.searchsorted(beyond, reach)]
+        options = (beyond[: len(beyond) // part] for part in (1, 2, 4))
+        defined = (m for m in options if m.size and model.is_defined(Grid.of({axis: m, **fixed})))
+        margins.append(next(defined, beyond[:0]))
+    return np.sort(np.concatenate([places, *margins]))

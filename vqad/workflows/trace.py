@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Lock
 
 import numpy as np
@@ -19,6 +19,10 @@ from vqad.workflows.gauge import Gauge
 
 LINES_TOGETHER = 10
 FIRST_ROUND = 6
+NOISE = 0.12
+"""The error of a local reading, over the square root of DMRG's truncation error."""
+MOST_ROUGH = 120
+"""A line with more rough steps at once is noise, as from a degenerate level, not structure."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,20 +56,15 @@ class Tracer:
             self._add(line, places[index], *sides)
         while True:
             orders = list(map(self._along, range(len(self.lines))))
-            sectors, converged, readings, controls = self.columns
-            self.profiles = [
-                Profile(
-                    self.place[own],
-                    readings[own],
-                    sectors[own],
-                    one.resolution,
-                    controls[own],
-                    self.place[own][~converged[own]].tolist(),
-                )
-                for one, own in zip(self.lines, orders, strict=True)
-            ]
-            parts = zip(orders, self.profiles, strict=True)
-            left, right = np.hstack([own[p.unresolved + np.c_[0:2]] for own, p in parts])
+            self.profiles = list(map(self._profile, self.lines, orders))
+            steps = [profile.unresolved for profile in self.profiles]
+            for k, rough in enumerate(steps):
+                if len(rough) > MOST_ROUGH:
+                    noisy = self.profiles[k]
+                    self.profiles[k] = replace(noisy, unconverged=noisy.places[rough].tolist())
+                    steps[k] = rough[:0]
+            parts = zip(orders, steps, strict=True)
+            left, right = np.hstack([own[rough + np.c_[0:2]] for own, rough in parts])
             if not left.size:
                 return
             self._add(self.line[left], (self.place[left] + self.place[right]) / 2, left, right)
@@ -77,6 +76,12 @@ class Tracer:
         states = self._add(np.zeros(len(places), int), places, own[after - 1], own[after])
         return states, first + np.arange(len(places))
 
+    def _profile(self, line: Line, points: np.ndarray) -> Profile:
+        sectors, converged, noise, readings, controls = (column[points] for column in self.columns)
+        places = self.place[points]
+        doubtful = places[~converged].tolist()
+        return Profile(places, readings, sectors, line.resolution, controls, doubtful, noise)
+
     def _along(self, line: int) -> np.ndarray:
         own = np.flatnonzero(self.line == line)
         return own[np.argsort(self.place[own])]
@@ -87,7 +92,10 @@ class Tracer:
         states = self.explorer.add({first.axis: place, **fixed}, *sides)
         self.line, self.place = np.append(self.line, line), np.append(self.place, place)
         converged = np.ones(len(states), bool) & np.asarray(states.data.get("converged", True))
-        new = [states.sector.values, converged, *self.gauge(states)]
+        noise = NOISE * np.sqrt(
+            np.zeros(len(states)) + np.asarray(states.data.get("truncation_error", 0))
+        )
+        new = [states.sector.values, converged, noise, *self.gauge(states)]
         self.columns = list(map(np.concatenate, zip(self.columns, new, strict=False))) or new
         return states
 

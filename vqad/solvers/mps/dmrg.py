@@ -18,7 +18,7 @@ from tenpy.networks.site import Site
 from tenpy.networks.terms import TermList
 
 from vqad.models import spins
-from vqad.solvers.mps.jobs import Blocks, Job, Report, Solution
+from vqad.solvers.mps.jobs import USUAL_BONDS, Blocks, Job, Report, Solution
 from vqad.solvers.mps.starts import product_state
 from vqad.states.chain import Chain
 from vqad.support.machine import batches
@@ -115,9 +115,9 @@ class System:
         return Blocks([tensor.to_ndarray() for tensor in tensors], schmidt, charges)
 
     def converge(self, state: MPS, cold: bool) -> tuple[Report, MPS]:
-        """Sweep until a sweep, or its way back, lowers the energy by no more than truncation hides."""
+        """Sweep until one sweep, or its way back, gains no more than truncation hides."""
         options = {
-            "trunc_params": {"chi_max": self.job.bond, "svd_min": SMALLEST_SCHMIDT},
+            "trunc_params": {"chi_max": 1, "svd_min": SMALLEST_SCHMIDT},
             "lanczos_params": {"N_max": 12, "P_tol": 1e-12},
             "diag_method": "lanczos",
             "combine": True,
@@ -128,8 +128,9 @@ class System:
         engine = TwoSiteDMRGEngine(state, self.model, options)
         engine.mixer_activate()
         ramp, lost, before, turn = RAMP if cold else (), 0.0, np.inf, state.L - 2
+        bond = self.job.bond or max(USUAL_BONDS[0], *state.chi)
         for sweep in range(MAX_SWEEPS):
-            limit = min([self.job.bond, *ramp[sweep:]])
+            limit = min([bond, *ramp[sweep:]])
             engine.trunc_params["chi_max"] = limit
             engine.lanczos_params["P_tol"] = float(np.clip(lost / 100, 1e-12, 1e-6))
             mixing, lost = engine.mixer is not None, float(engine.sweep())
@@ -137,9 +138,11 @@ class System:
             # Truncation makes the energy differ from bond to bond, but alike in every sweep.
             change = float(min(energies[0] - energies.min(), abs(energies[-1] - before)))
             before = energies[-1]
-            cramped = limit < self.job.bond and max(state.chi) >= limit
-            if settled := not (mixing or cramped) and change <= self.unit * max(SETTLED, lost):
-                break
+            cramped = limit < bond and max(state.chi) >= limit
+            if settled := not (mixing or cramped) and change <= self.unit * max(SETTLED, lost / 5):
+                if self.job.bond or lost <= TRUNCATION or bond >= USUAL_BONDS[1]:
+                    break
+                bond = min(bond * 3 // 2, USUAL_BONDS[1])
         energy = float(
             np.real(self.model.H_MPO.expectation_value(state) if lost > 1e-10 else energies[-1])
         )

@@ -115,7 +115,7 @@ class Explorer:
         data = xr.Dataset(
             {name: (grid.dims, values.reshape(grid.shape)) for name, values in columns.items()},
             dict(grid.axes),
-            {"bond": self.problem.bond},
+            {"bond": self.problem.bond} if self.problem.bond else {},
         )
         return MpsStates(
             grid=grid,

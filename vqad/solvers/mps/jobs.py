@@ -15,6 +15,9 @@ from vqad.solvers.mps.charges import Charges, Sector
 from vqad.states.chain import Chain
 from vqad.support.files import atomic
 
+USUAL_BONDS = 64, 256
+"""With none given, the bond dimension starts at the first, and grows if a state needs it."""
+
 
 class Blocks(NamedTuple):
     """A state as DMRG holds it: in the frame, a few sites to a tensor, with each bond's charges."""
@@ -31,7 +34,7 @@ class Job:
     operator: Operator
     charges: Charges
     sector: Sector
-    bond: int
+    bond: int | None
     starts: Sequence[Blocks]
 
 

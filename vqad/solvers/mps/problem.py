@@ -12,10 +12,10 @@ import numpy as np
 from vqad.errors import InputError
 from vqad.models import Grid, Model, Operator
 from vqad.solvers.mps.charges import Charges, Sector, flips_with, is_isotropic, known_parity
+from vqad.solvers.mps.jobs import USUAL_BONDS
 from vqad.support.files import code_key, fingerprint
 from vqad.support.machine import cores, require_memory
 
-BOND = 64
 MAX_BOND = 4096
 NEGLIGIBLE = 1e-11
 """Couplings this much weaker than the strongest are dropped, which cuts off long tails."""
@@ -23,7 +23,7 @@ NEGLIGIBLE = 1e-11
 
 def runs_key(bond: int | None) -> str:
     """Names a folder. The files in it are named by their Hamiltonians, so grids share them."""
-    return fingerprint(code_key(), bond or BOND)
+    return fingerprint(code_key(), bond)
 
 
 class Problem:
@@ -34,18 +34,18 @@ class Problem:
     """
 
     def __init__(
-        self, model: Model, grid: Grid, *, bond: int = BOND, beside: Grid | None = None
+        self, model: Model, grid: Grid, *, bond: int | None = None, beside: Grid | None = None
     ) -> None:
-        if not isinstance(bond, int | np.integer) or not 2 <= bond <= MAX_BOND:
+        if bond is not None and bond not in range(2, MAX_BOND + 1):
             raise InputError(f"bond must be a whole number from 2 to {MAX_BOND}, not {bond!r}.")
         if model.sites < 4:
             raise InputError(f"DMRG needs at least 4 sites. Solve {model.sites} exactly.")
-        self.model, self.grid, self.bond = model, grid, int(bond)
+        self.model, self.grid, self.bond = model, grid, bond and int(bond)
         terms = model.expand(grid, *([beside] if beside else [])).terms
         self.charges = Charges.find(terms, model.sites, model.local_dim, model.filling is None)
         if model.filling is not None and not self.charges.counted:
             raise InputError("The model has a filling, but its terms do not conserve ΣZ.")
-        width = min(self.bond, model.local_dim ** min(model.sites // 2, 20))
+        width = min(self.bond or USUAL_BONDS[0], model.local_dim ** min(model.sites // 2, 20))
         self.state_bytes = 16 * model.sites * model.local_dim * width**2
         self.tile_bytes = 20 * self.state_bytes
         require_memory(cores() * self.tile_bytes, "DMRG", "Lower the bond dimension.")
