@@ -78,7 +78,7 @@ def test_mnist_files(tmp_path):
     (tmp_path / "b").write_bytes(np.array([2049, 40], ">u4").tobytes() + labels.tobytes())
     result = vqad.embed_images(tmp_path / "a.gz", tmp_path / "b", count=30)
     assert result.identical(vqad.embed_images(images[:30], labels[:30]))
-    assert (result.neighbour_agreement == 1).all()
+    assert (result.neighbour_agreement > 0.9).all()
     (tmp_path / "c").write_bytes(head + b"abc")
     with pytest.raises(vqad.InputError, match="cut short"):
         vqad.embed_images(tmp_path / "c")

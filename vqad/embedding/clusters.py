@@ -62,8 +62,10 @@ def spectral(distances: np.ndarray, links: tuple[np.ndarray, np.ndarray], seed: 
             tuple(pair): np.median(steps[(ends == pair).all(axis=1)])
             for pair in np.unique(ends, axis=0)
         }
+        for lone in set(labels.tolist()) - {a for a, b in typical if a == b}:
+            typical[lone, lone] = steps[(ends == lone).any(axis=1)].max(initial=0)
         ridges = {
-            (a, b): step / max(typical.get((a, a), 0), typical.get((b, b), 0), 1e-12)
+            (a, b): step / max(typical[a, a], typical[b, b], 1e-12)
             for (a, b), step in typical.items()
             if a != b
         }

@@ -190,7 +190,9 @@ def _of_step(feature: Feature, profiles: Mapping[int, Profile]) -> Feature:
         return feature
     rivals = [one for one in largest.peaks if one is not peak and one.height > peak.height / 2.5]
     area = 2.5 * peak.height * feature.spread
-    places = [one.place for one in (*rivals, *(j for j in largest.jumps if j.height > area / 2.5))]
+    places = [one.place for one in rivals] + [
+        j.place for j in largest.jumps if j.height > area / 2.5
+    ]
     room = np.abs(np.array([*places, *largest.places[[0, -1]]]) - peak.place).min()
     marks = {sizes[-1]: peak}
     for size in sorted(profiles, reverse=True)[1:]:
