@@ -31,6 +31,7 @@ LASTING, FADING = 0.35, 1.3
 """A jump that shrinks more slowly than the first rate stays; faster than the second, it goes."""
 SMALLEST_JUMP = 0.24
 """A jump lower than this over the size confirms nothing by its height alone."""
+LONE_STEP = "A lone peak of the slope grows fast with size, and settles in place."
 UNSTEADY = "The peak does not grow steadily from size to size."
 
 Mark = TypeVar("Mark", Peak, Jump, Peak | Jump)
@@ -84,7 +85,7 @@ def classify(profiles: Mapping[int, Profile], window: tuple[float, float]) -> li
     sizes = sorted(profiles)
     largest = profiles[sizes[-1]]
     peaks = [_of_step(_of_peak(peak, profiles), profiles) for peak in largest.peaks]
-    jumps = [_of_jump(jump, profiles) for jump in largest.jumps]
+    jumps = [_of_step(_of_jump(jump, profiles), profiles) for jump in largest.jumps]
     features = [*peaks, *(_unless_covered(jump, peaks) for jump in jumps), *_rising_ends(profiles)]
     inside = []
     for feature in sorted(features, key=lambda feature: feature.place):
@@ -179,25 +180,30 @@ def _of_peak(peak: Peak, profiles: Mapping[int, Profile]) -> Feature:
     return Feature(kind, peak.place, reason, marks, growth, narrowing)
 
 
+def _steep(profile: Profile, size: int) -> list[Peak]:
+    """The peaks, and the sizeable jumps within one sector as the narrow peaks that they may be."""
+    jumps = [j for j in profile.jumps if not j.changes_sector and j.height * size > SMALLEST_JUMP]
+    return [*profile.peaks, *(Peak(j.place, j.height / (2.5 * j.reach), j.reach) for j in jumps)]
+
+
 def _of_step(feature: Feature, profiles: Mapping[int, Profile]) -> Feature:
-    """A second chance for a lone, sharp peak that moves by more than its own width.
+    """A second chance for a lone, sharp rise that moves by more than its own width.
 
     Near a first-order transition, the width shrinks faster than the drift does.
     """
     sizes = deciding(list(profiles))
-    peak, largest = feature.marks[sizes[-1]], profiles[sizes[-1]]
-    if feature.kind != CANDIDATE or len(sizes) < 3:
+    largest = profiles[sizes[-1]]
+    peak = next((one for one in _steep(largest, sizes[-1]) if one.place == feature.place), None)
+    if feature.kind not in (CANDIDATE, LEVEL_CROSSING) or len(sizes) < 3 or not peak:
         return feature
-    rivals = [one for one in largest.peaks if one is not peak and one.height > peak.height / 2.5]
-    area = 2.5 * peak.height * feature.spread
-    places = [one.place for one in rivals] + [
-        j.place for j in largest.jumps if j.height > area / 2.5
-    ]
-    room = np.abs(np.array([*places, *largest.places[[0, -1]]]) - peak.place).min()
-    marks = {sizes[-1]: peak}
+    area, steepest = 2.5 * peak.height * peak.width, min(peak.height, 1.5 * largest.slope[1].max())
+    places = [one.place for one in largest.peaks if one.height > steepest / 2.5]
+    places += [jump.place for jump in largest.jumps if jump.height > area / 2.5]
+    away = np.abs(np.array([*places, *largest.places[[0, -1]]]) - peak.place)
+    room, marks = away[away > 0].min(), {sizes[-1]: peak}
     for size in sorted(profiles, reverse=True)[1:]:
         last = marks[min(marks)].place
-        if near := [one for one in profiles[size].peaks if abs(one.place - last) < room / 3]:
+        if near := [p for p in _steep(profiles[size], size) if abs(p.place - last) < room / 3]:
             marks[size] = max(near, key=lambda one: one.height)
     if not marks.keys() >= set(sizes) or area * sizes[-1] < SMALLEST_JUMP:
         return feature
@@ -207,8 +213,7 @@ def _of_step(feature: Feature, profiles: Mapping[int, Profile]) -> Feature:
         0.8 * abs(first), 0.12 * room
     ):
         return feature
-    reason = "A lone peak of the slope grows fast with size, and settles in place."
-    return Feature(UNDETERMINED, peak.place, reason, marks, rates[-1], feature.narrowing)
+    return Feature(UNDETERMINED, peak.place, LONE_STEP, marks, rates[-1], feature.narrowing)
 
 
 def _converges(used: Mapping[int, Peak | Jump], power: float) -> bool:

@@ -169,8 +169,18 @@ class Profile:
             near = np.arange(max(step + 1 - STENCIL, 0), min(step + 1 + STENCIL, len(stretch)))
             near = near[stretch[near] == stretch[step]]
             if near[0] < step < near[-1] - 1:
-                found.append(self._peak(near, step))
+                noisy = self._noise[step] > PROMINENCE * self.changes[step]
+                found.append(self._blurred_peak(step) if noisy else self._peak(near, step))
         return [peak for peak in found if peak.height * peak.width > FAINT]
+
+    def _blurred_peak(self, step: int) -> Peak:
+        """Where noise hides the tip, the centre of the part above three quarters of it."""
+        slope = self.changes / self.steps
+        excess = (slope - 0.75 * slope[step]).clip(0) * ~self.broken
+        runs = np.cumsum(excess == 0)
+        weights = excess * self.steps * (runs == runs[step])
+        place = np.average(self.places[1:] - self.steps / 2, weights=weights)
+        return Peak(float(place), slope[step], self.steps[weights > 0].sum() / 1.5)
 
     def _peak(self, near: np.ndarray, step: int) -> Peak:
         start, length = self.places[step], self.steps[step]

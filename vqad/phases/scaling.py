@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from vqad.phases.features import Feature, nearest
+from vqad.phases.features import LONE_STEP, Feature, nearest
 from vqad.phases.profile import Jump, Peak, Profile
 
 POWERS = 0.7, 8.0
@@ -103,6 +103,8 @@ def estimate(feature: Feature, profiles: Mapping[int, Profile]) -> Estimate:
         settled = np.ptp(list(places.values())[-3:]) <= 3 * last.reach
         fit = Fit(last.place, 0.0) if settled else extrapolate(places)
         return Estimate(fit, 0.0, last.reach + beside, places, places)
+    if feature.reason == LONE_STEP:  # its places are rough, and its last move is the least error
+        return Estimate(extrapolate(places), 0.0, abs(np.diff([*places.values()])[-1]), places, {})
     peaks = {size: mark for size, mark in marks.items() if mark in profiles[size].peaks}
     if len(peaks) < 2:
         return Estimate(Fit(last.place, last.width), 0.0, 0.0, places, {})

@@ -114,7 +114,9 @@ class Diagram:
     def _track(self, number: int) -> regions.Track:
         survey = self.survey
         axis, features = survey.lines[number].axis, survey.features[number]
-        profile = survey.profiles[number][max(survey.profiles[number])]
+        size, profile = max(survey.profiles[number].items())
+        # Level crossings within a phase change the readings by up to about 1/N, and are no ridges.
+        changes = (profile.changes - profile.broken / size).clip(0)
         marks = []
         for feature in features:
             if not _is_crossing(feature):
@@ -126,7 +128,7 @@ class Diagram:
             self.axes.index(axis),
             survey.starts[number],
             survey.frame.share(axis, profile.places),
-            np.cumsum([0, *profile.changes]),
+            np.cumsum([0, *changes]),
             profile.readings[[0, -1]],
             marks,
         )

@@ -9,7 +9,8 @@ import xarray as xr
 
 from vqad.errors import InputError
 from vqad.models import Grid
-from vqad.phases.profile import Peak
+from vqad.phases.features import LONE_STEP
+from vqad.phases.profile import Jump, Peak
 from vqad.phases.scaling import Estimate, Fit, estimate, extrapolate
 from vqad.support import progress
 from vqad.workflows import diagram
@@ -68,9 +69,8 @@ def located(family: Family, grid: Grid, seed: int) -> xr.Dataset:
         if feature.is_transition:
             placed = estimate(feature, profiles)
             one = one._replace(value=placed.fit.value, error=placed.error)
-            if isinstance(feature.marks[max(profiles)], Peak) and not (
-                placed.fit.error < TRUSTED * feature.spread
-            ):
+            sharp = feature.reason == LONE_STEP or isinstance(feature.marks[max(profiles)], Jump)
+            if not sharp and not placed.fit.error < TRUSTED * feature.spread:
                 one, placed = diagram.demoted(one, UNPLACED), None
         found.append(one)
         estimates.append(placed)
@@ -121,5 +121,6 @@ def _checks(survey: Survey, one: diagram.Found, placed: Estimate) -> dict[str, M
     """A jump has no peak or minimum beside it to compare with."""
     marks = {size: one.feature.marks[size] for size in placed.places}
     peaks = {size: mark for size, mark in marks.items() if isinstance(mark, Peak)}
-    exact = exact_places(survey.tracers, peaks, one.value) if peaks == marks else {}
+    smooth = peaks == marks and one.feature.reason != LONE_STEP
+    exact = exact_places(survey.tracers, peaks, one.value) if smooth else {}
     return {**exact, "untrained": placed.control_places}
