@@ -13,13 +13,16 @@ from vqad.errors import (
     UntrainedWarning,
     VqadError,
 )
+from vqad.support.display import DRAWERS
 
 if TYPE_CHECKING:
     from vqad import models
     from vqad.autoencoder.encoder import Encoder, load_encoder
     from vqad.hardware.preparation import Preparation, load_preparation
+    from vqad.loaders.states import load_shadows, load_states
     from vqad.states import States
     from vqad.states.observables import entropy, fidelity_susceptibility, neighbour_infidelity
+    from vqad.study.outputs import export
     from vqad.study.results import load_results
     from vqad.study.run import run
     from vqad.support.progress import show_progress
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
     from vqad.workflows.budget import budget
     from vqad.workflows.discover import discover
     from vqad.workflows.distances import distances
+    from vqad.workflows.elsewhere import export_circuits, load_counts
     from vqad.workflows.embed import embed
     from vqad.workflows.follow import cancel, fetch, status
     from vqad.workflows.images import embed_images
@@ -61,11 +65,16 @@ __all__ = [
     "embed",
     "embed_images",
     "entropy",
+    "export",
+    "export_circuits",
     "fetch",
     "fidelity_susceptibility",
+    "load_counts",
     "load_encoder",
     "load_preparation",
     "load_results",
+    "load_shadows",
+    "load_states",
     "locate",
     "models",
     "neighbour_infidelity",
@@ -100,6 +109,9 @@ _HOMES = {
     "workflows.distances": ["distances"],
     "workflows.embed": ["embed"],
     "workflows.images": ["embed_images"],
+    "loaders.states": ["load_shadows", "load_states"],
+    "study.outputs": ["export"],
+    "workflows.elsewhere": ["export_circuits", "load_counts"],
     "workflows.follow": ["cancel", "fetch", "status"],
     "workflows.submit": ["submit"],
     "workflows.prepare": ["prepare"],
@@ -107,6 +119,12 @@ _HOMES = {
     "workflows.solve": ["solve"],
     "workflows.train": ["train"],
 }
+
+
+DRAWERS.update(
+    plot=lambda result: import_module("vqad.report.show").plot(result),
+    text=lambda result: import_module("vqad.report.show").text(result),
+)
 
 
 def __getattr__(name: str) -> Any:

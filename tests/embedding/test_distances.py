@@ -10,6 +10,7 @@ from sklearn.manifold import TSNE
 import vqad
 from vqad.embedding import clusters, distances
 from vqad.embedding.layout import layout
+from vqad.states.tensors import factored
 
 
 @given(st.integers(0, 10**6), st.integers(2, 6))
@@ -17,7 +18,7 @@ def test_bures_against_its_definition(seed, dim):
     factors = np.random.default_rng(seed).normal(size=(4, dim, 2 * dim, 2)) @ [1, 1j]
     states = [f @ f.conj().T / np.vdot(f, f) for f in factors]
     fidelity = [[np.trace(sqrtm(sqrtm(a) @ b @ sqrtm(a))).real for a in states] for b in states]
-    assert distances.bures(np.array(states)) ** 2 == pytest.approx(
+    assert distances.bures(factored(np.array(states))) ** 2 == pytest.approx(
         2 - 2 * np.array(fidelity), abs=1e-9
     )
 

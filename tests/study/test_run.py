@@ -120,7 +120,7 @@ def test_default_studies_train_and_match_their_templates(name, tmp_path):
     coarse = {f"grid.{axis}.points": 3 for axis in vqad.models.CATALOGUE[name].plane}
     suggested = re.sub(r"# (\[references|\w+ = \{ \w+ = -?\d)", r"\1", template(name))
     (tmp_path / "a.toml").write_text(suggested, encoding="utf-8")
-    assert Study(tmp_path / "a.toml", {}).references.keys() == Study(name, {}).usual().keys()
+    assert Study(tmp_path / "a.toml", {}).references.keys() == Study(name, {}).source.usual().keys()
     assert vqad.run(tmp_path / "a.toml", tmp_path / "a", overrides=coarse).trained.all()
 
 
@@ -130,7 +130,9 @@ def test_default_studies_train_and_match_their_templates(name, tmp_path):
     ids=lambda path: path.stem,
 )
 def test_example_run_files_are_valid(path):
-    assert Study(path, {}).model.name == tomllib.loads(path.read_text("utf-8"))["model"]["name"]
+    assert (
+        Study(path, {}).source.model.name == tomllib.loads(path.read_text("utf-8"))["model"]["name"]
+    )
 
 
 def test_a_windows_editor_changes_nothing(small, tmp_path):

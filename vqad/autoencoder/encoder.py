@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 import pennylane as qml
+import xarray as xr
 
 from vqad.autoencoder import formats, reference
 from vqad.autoencoder.circuit import Circuit
 from vqad.errors import InputError
 from vqad.shots.intervals import wilson
+from vqad.support.display import DRAWERS
 from vqad.support.files import write_text
 
 SUCCESS = 0.01
@@ -114,6 +116,25 @@ class Encoder:
         """The circuit as text."""
         tape = qml.tape.make_qscript(lambda: (self.encode(), qml.probs(self.trash))[1])()  # type: ignore[func-returns-value]
         return str(qml.drawer.tape_text(tape, range(self.sites), show_all_wires=True, decimals=2))
+
+    def record(self) -> xr.Dataset:
+        """How each start's training went."""
+        low, high = self.success_interval
+        return xr.Dataset(
+            {
+                "training_cost": (("start", "step"), self.history),
+                "final_global_cost": ("start", self.global_cost),
+                "starts": self.starts,
+                "successes": self.successes,
+                "success_rate_low": low,
+                "success_rate_high": high,
+            },
+            {"start": np.arange(self.starts), "step": np.arange(self.history.shape[1])},
+        )
+
+    def plot(self) -> Any:
+        """A figure of every start's cost at every step."""
+        return DRAWERS["plot"](self)
 
     def to_json(self) -> str:
         """The text that `save` writes and `load_encoder` reads."""

@@ -3,7 +3,7 @@
 `angles` always has shape (encoders, free angles).
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from vqad.autoencoder.circuit import Circuit
 from vqad.autoencoder.cone import Cone, Rotation, light_cone, rotations_of
 from vqad.models.pauli import Pauli
 from vqad.states import States, Window
-from vqad.states.tensors import apply, density, restrict
+from vqad.states.tensors import apply, restrict
 from vqad.support.machine import batches
 
 COMPRESSED = 0.05
@@ -45,12 +45,19 @@ class Encoded:
         images = (self.factor(encoder, factor) for encoder in range(self.count))
         return np.stack([np.vecdot(image, image).real for image in images], axis=1)
 
+    def matrices(self) -> np.ndarray:
+        """For one qubit, the projector on its reading 1, carried back by each encoder."""
+        return np.stack(list(self._carried_back()))
+
     def projectors(self) -> np.ndarray:
-        """For one qubit, the projector on its reading 1, carried back by each encoder; packed."""
+        """The same, packed."""
+        return np.stack(list(map(_packed, self._carried_back())))
+
+    def _carried_back(self) -> Iterator[np.ndarray]:
         dim = 2 ** len(self.sites)
         identity = np.eye(dim, dtype=complex)[None]
         rows = (self.factor(e, identity)[0, 1].reshape(-1, dim) for e in range(self.count))
-        return np.stack([_packed(row.conj().T @ row) for row in rows])
+        return (row.conj().T @ row for row in rows)
 
 
 def _fused(cone: Cone) -> list[tuple[list[int], list[Rotation]]]:
@@ -118,9 +125,9 @@ class ScoreTable:
         cones = [Encoded(circuit, angles, [qubit]) for qubit in circuit.trash]
         self.cones = [(cone.sites, cone.projectors().T) for cone in cones]
 
-    def __call__(self, factors: Callable[[Sequence[int]], np.ndarray]) -> np.ndarray:
+    def __call__(self, densities: Callable[[Sequence[int]], np.ndarray]) -> np.ndarray:
         """The scores (points, encoders) of a block of states."""
-        parts = [_packed(density(factors(sites))) @ table for sites, table in self.cones]
+        parts = [_packed(densities(sites)) @ table for sites, table in self.cones]
         return np.mean(parts, axis=0).clip(0, 1)
 
 
@@ -136,7 +143,7 @@ def scores(circuit: Circuit, angles: np.ndarray, states: States) -> np.ndarray:
     read = ScoreTable(circuit, angles)
     # A large table is worth reading once for many points.
     size = max(1, min(24, int(5e7 // states.bytes_each))) if max(widths) > 6 else None
-    return states.map(lambda points: read(states.factors(points)), size=size)
+    return states.map(lambda points: read(states.densities(points)), size=size)
 
 
 def reconstruction_fidelity(circuit: Circuit, angles: np.ndarray, states: States) -> np.ndarray:

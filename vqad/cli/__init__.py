@@ -5,7 +5,7 @@ import gc
 import io
 import sys
 
-from vqad.cli import commands, phases, shots  # noqa: F401  (each adds its commands)
+from vqad.cli import commands, data, phases, shots  # noqa: F401  (each adds its commands)
 from vqad.cli.common import app
 
 

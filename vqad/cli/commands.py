@@ -42,9 +42,9 @@ def report(
     folder: Dir,
     as_json: Json = False,
 ) -> None:
-    """Rebuild the figures of a run folder."""
+    """Rebuild the figures and report.html of a run folder."""
     with reporting(as_json):
-        from vqad.study.run import redraw
+        from vqad.study.outputs import redraw
 
         paths = list(map(str, redraw(folder)))
     print(json.dumps({"figures": paths}) if as_json else "\n".join(paths))
@@ -53,10 +53,10 @@ def report(
 @app.command()
 def models(as_json: Json = False) -> None:
     """List the built-in models."""
-    from vqad.cli import terminal
+    from vqad.cli.catalogue import catalogue, catalogue_text
 
-    listing = terminal.catalogue()
-    print(json.dumps({"models": listing}) if as_json else terminal.catalogue_text(listing))
+    listing = catalogue()
+    print(json.dumps({"models": listing}) if as_json else catalogue_text(listing))
 
 
 @app.command()
@@ -73,7 +73,7 @@ def init(
 
 
 def _run(study: str, out: Path | None, overrides: list[str], as_json: bool, **options: Any) -> None:
-    from vqad.cli import terminal
+    from vqad.report import terminal
     from vqad.report.summary import summarise
     from vqad.study.run import run
     from vqad.study.runfile import parse_overrides

@@ -36,18 +36,13 @@ Dir = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
 
-def table(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-
-
 def printed(
     summary: dict[str, Any], data: Any, as_json: bool, text: Callable[[dict[str, Any]], str]
 ) -> None:
     """Print a summary, the folder that its data came from, and its warnings."""
     out = Path(data.encoding["source"]).parent
     shown = out.relative_to(Path.cwd()) if out.is_relative_to(Path.cwd()) else out
-    end = f"Results{' and figures' * any(out.glob('figures/*'))} are in {shown}"
+    end = f"Results are in {shown}" + "; open report.html there" * (out / "report.html").exists()
     print(json.dumps(summary | {"out": str(out)}) if as_json else f"{text(summary)}\n{end}")
     for note in summary.get("warnings", []):
         print(f"Warning: {note}", file=sys.stderr)

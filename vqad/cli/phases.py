@@ -11,7 +11,7 @@ from vqad.cli.common import Json, Out, Set, Study, app, printed, reporting
 def locate(study: Study, out: Out = None, overrides: Set = None, as_json: Json = False) -> None:
     """Find the critical points on a line, extrapolated in size."""
     with reporting(as_json):
-        from vqad.cli import findings
+        from vqad.report import findings
         from vqad.report.summary import of_located
         from vqad.study.extras import locate_study
         from vqad.study.runfile import parse_overrides
@@ -37,7 +37,7 @@ def embed(
     given = {"method": method, "distance": distance, "perplexity": perplexity}
     chosen = {f"embedding.{name}": value for name, value in given.items() if value is not None}
     with reporting(as_json) as notes:
-        from vqad.cli import findings
+        from vqad.report import findings
         from vqad.report.summary import of_embedding
         from vqad.study.embedding import embed_study
         from vqad.study.runfile import parse_overrides
@@ -68,7 +68,7 @@ def sweep(
     """Compare encoder settings: every combination of the lists, or else each in turn."""
     given = {"step_size": step_size, "cost": cost, "layers": layers, "trash": trash}
     with reporting(as_json):
-        from vqad.cli import findings
+        from vqad.report import findings
         from vqad.report.summary import of_sweep
         from vqad.study.extras import sweep_study
         from vqad.study.runfile import parse_list, parse_overrides

@@ -58,11 +58,11 @@ def budget(
     options = {
         k: v for k, v in locals().items() if k not in ("folder", "references", "at", "as_json")
     }
-    from vqad.cli import terminal
+    from vqad.report import terminal
     from vqad.study.scans import budget_folder
 
     with reporting(as_json):
-        summary = budget_folder(folder, references or [], _selection(at), **options)
+        summary = budget_folder(folder, references or [], selection(at), **options)
     print(json.dumps(summary) if as_json else terminal.budget_text(summary))
 
 
@@ -97,11 +97,11 @@ def submit(
     options = {
         k: v for k, v in locals().items() if k not in ("folder", "references", "at", "as_json")
     }
-    from vqad.cli import terminal
+    from vqad.report import terminal
     from vqad.study.scans import submit_folder
 
     with reporting(as_json):
-        summary = submit_folder(folder, references or [], _selection(at), **options)
+        summary = submit_folder(folder, references or [], selection(at), **options)
     print(json.dumps(summary) if as_json else terminal.scan_text(summary, dry_run))
 
 
@@ -124,7 +124,7 @@ def cancel(folder: Dir, name: Name = None, as_json: Json = False) -> None:
 
 
 def _follow(folder: Path, name: str | None, action: str, as_json: bool, wait: bool = False) -> None:
-    from vqad.cli import terminal
+    from vqad.report import terminal
     from vqad.study.scans import follow
 
     with reporting(as_json):
@@ -133,10 +133,10 @@ def _follow(folder: Path, name: str | None, action: str, as_json: bool, wait: bo
     print(json.dumps(summary) if as_json else text)
 
 
-def _selection(texts: list[str] | None) -> dict[str, Any]:
+def selection(texts: list[str] | None) -> dict[str, Any]:
     """Read --at.
 
-    >>> _selection(["hx=0.3,0.5", "delta=-2:0"])
+    >>> selection(["hx=0.3,0.5", "delta=-2:0"])
     {'hx': [0.3, 0.5], 'delta': slice(-2.0, 0.0, None)}
     """
     chosen: dict[str, Any] = {}

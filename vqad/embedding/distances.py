@@ -23,12 +23,9 @@ def infidelity(log_overlaps: np.ndarray) -> np.ndarray:
     return _tidy(-np.expm1(2 * log_overlaps))
 
 
-def bures(densities: np.ndarray) -> np.ndarray:
-    """√(2 − 2F) between density matrices, where F = Tr √(√ρ σ √ρ) is the root fidelity."""
-    weights, vectors = np.linalg.eigh(np.real_if_close(densities, 1e4))
-    rank = (weights > 1e-14).sum(axis=1).max()
-    factors = vectors[..., -rank:] * np.sqrt(weights[:, None, -rank:].clip(0))
-    count, dim, _ = factors.shape
+def bures(factors: np.ndarray) -> np.ndarray:
+    """√(2 − 2F) between the states F F†, where F = Tr √(√ρ σ √ρ) is the root fidelity."""
+    count, dim, rank = factors.shape
     adjoints = np.ascontiguousarray(factors.conj().swapaxes(1, 2))
 
     def row(first: int) -> np.ndarray:

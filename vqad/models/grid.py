@@ -45,6 +45,11 @@ class Grid:
         return tuple(name for name, values in self.axes.items() if values.ndim)
 
     @property
+    def coords(self) -> dict[str, Any]:
+        """As xarray takes them."""
+        return dict(self.axes)
+
+    @property
     def scanned(self) -> tuple[str, ...]:
         """The axes that have more than one value."""
         return tuple(name for name, values in self.axes.items() if values.size > 1)

@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 from scipy import ndimage
+from scipy.interpolate import LinearNDInterpolator
+from scipy.spatial import KDTree, QhullError
 
 STRONG = 0.05, 4.0
 """The least change of the score across a ridge, and its least rise in standard errors."""
@@ -48,6 +50,34 @@ def ridges(
                     steps = _sharpened(steps, np.abs(np.diff(lines) / np.diff(values)), width)
                 np.moveaxis(flags[a], a, -1)[..., :-1] |= steps
     return _joined(weak, strong)
+
+
+def scattered_ridges(places: np.ndarray, score: np.ndarray, error: np.ndarray | None) -> np.ndarray:
+    """Which of some points (points, axes) in the unit cube lie nearest to a ridge.
+
+    The score is smoothed onto a grid about as fine as the points, where they surround it.
+    """
+    (count, dims), known = places.shape, np.isfinite(score)
+    flags = np.zeros(count, bool)
+    if known.sum() < 4**dims:
+        return flags
+    axis = np.linspace(0, 1, round(known.sum() ** (1 / dims)))
+    cells = np.stack(np.meshgrid(*[axis] * dims, indexing="ij"), axis=-1)
+    if dims == 1:
+        order = np.flatnonzero(known)[np.argsort(places[known, 0])]
+        line = None if error is None else error[order]
+        flags[order] = ridges(score[order], [places[order, 0]], line)[0]
+        return flags
+    columns = np.column_stack([score, np.zeros(count) if error is None else error])[known]
+    try:
+        filled = LinearNDInterpolator(places[known], columns)(cells)
+    except QhullError:  # the points lie on a line
+        return scattered_ridges(places[:, :1], score, error)
+    found = ridges(filled[..., 0], [axis] * dims, None if error is None else filled[..., 1])
+    for a, steps in enumerate(found):
+        middles = cells[steps] + np.eye(dims)[a] * axis[1] / 2
+        flags[KDTree(places).query(middles)[1]] = True
+    return flags
 
 
 def _joined(weak: np.ndarray, strong: np.ndarray) -> np.ndarray:

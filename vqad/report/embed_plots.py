@@ -23,10 +23,10 @@ def embedding(data: xr.Dataset) -> Figure:
     """The layout by phase and by parameter, and the phases on the grid."""
     if data.attrs["method"] == "images":
         return _images(data)
-    axes = draw.scanned(data)
-    part, where = draw.sliced(data, axes[:2], {})
+    axes = draw.scanned(grid := draw.regular(data))
+    part, where = draw.sliced(grid, axes[:2], {})
     tested = "feature_kind" in data
-    with_matrix = len(axes) == 1 and "distance" in data
+    with_matrix = len(axes) == 1 and "distance" in data and grid is data
     figure, panels = draw.sheet(data, 4, 2, where)
     kind = "phase" if tested else "cluster"
     _scatter(panels[0], data["layout"], data["phase"])

@@ -85,14 +85,23 @@ def draw_scan(scan: xr.Dataset, folder: Path, name: str) -> list[Path]:
     return _save(shot_plots.scan, scan, folder / f"scan-{name}") if panels.scanned(scan) else []
 
 
+def drawn(plot: Callable[[xr.Dataset], Any], data: xr.Dataset) -> Any:
+    from matplotlib import style
+
+    from vqad.report import panels
+
+    with style.context(["default", STYLE]):
+        figure = plot(data if "layout" in data else panels.regular(data))
+        figure.get_layout_engine().execute(figure)
+        figure.set_layout_engine(None)  # laying out is the slow part, so do it once
+    return figure
+
+
 def _save(plot: Callable[[xr.Dataset], Any], data: xr.Dataset, stem: Path) -> list[Path]:
     from matplotlib import style
 
-    paths = [stem.with_name(f"{stem.name}.{kind}") for kind in FORMATS]
+    figure, paths = drawn(plot, data), [stem.with_name(f"{stem.name}.{kind}") for kind in FORMATS]
     with style.context(["default", STYLE]):
-        figure = plot(data)
-        figure.get_layout_engine().execute(figure)
-        figure.set_layout_engine(None)  # laying out is the slow part, so do it once
         for path in paths:
             with atomic(path) as partial:
                 figure.savefig(partial)

@@ -6,6 +6,7 @@ import math
 import re
 import textwrap
 from collections.abc import Mapping, Sequence
+from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,23 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
+from scipy.spatial import KDTree
+
+from vqad.models.scatter import SAMPLE, scattered, unit_cube
 
 BLUE, ORANGE, PINK, GREY = "#0072B2", "#D55E00", "#E0409A", "#777777"
 UNDEFINED = "#a9c4d6"
 SCORE = "anomaly score $A$"
 SECTOR = "sector change (a level crossing at this size)"
 GREEK = {"delta": "Δ", "kappa": "κ", "lambda": "λ", "alpha": "α", "gamma": "γ", "theta": "θ"}
+
+
+class Picture(Figure):
+    """A figure that a notebook shows without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(content := BytesIO(), format="png", dpi=130)
+        return content.getvalue()
 
 
 def plain(text: object) -> str:
@@ -30,6 +42,23 @@ def plain(text: object) -> str:
 def scanned(data: xr.Dataset) -> list[str]:
     """The grid axes that have more than one value."""
     return [str(name) for name, size in grid_sizes(data).items() if size > 1]
+
+
+def regular(data: xr.Dataset) -> xr.Dataset:
+    """Scattered points as a grid whose cells show the nearest; any other result as it is."""
+    if SAMPLE not in data.dims or not (values := scattered(data)):
+        return data
+    varying = {name: column for name, column in values.items() if np.ptp(column)}
+    if len(varying) < 2:
+        axis = next(iter(varying or values))
+        return (
+            data.swap_dims({SAMPLE: axis}).drop_vars([SAMPLE, *values.keys() - {axis}]).sortby(axis)
+        )
+    shares = np.linspace(0, 1, 90 if len(varying) == 2 else int(20_000 ** (1 / len(varying))))
+    cells = np.stack(np.meshgrid(*[shares] * len(varying), indexing="ij"), axis=-1)
+    nearest = xr.DataArray(KDTree(unit_cube(varying)).query(cells)[1], dims=list(varying))
+    axes = {name: column.min() + np.ptp(column) * shares for name, column in varying.items()}
+    return data.drop_vars([SAMPLE, *values]).isel({SAMPLE: nearest}).assign_coords(axes)
 
 
 def sliced(
@@ -62,12 +91,14 @@ def position(point: Mapping[Any, float]) -> str:
 
 def grid_sizes(data: xr.Dataset) -> dict[str, int]:
     """The length of each grid axis, in any kind of result."""
-    sizes = data[next(name for name in ("energy", "shots", "phase", "agree") if name in data)].sizes
+    names = "energy", "shots", "phase", "agree", "score", "X"
+    sizes = data[next(filter(data.__contains__, names))].sizes if set(names) & set(data) else {}
     return {str(name): size for name, size in sizes.items() if name != "reference"}
 
 
 def fixed(data: xr.Dataset) -> dict[str, float]:
-    return {name: float(data[name][0]) for name, size in grid_sizes(data).items() if size == 1}
+    single = (name for name, values in data.coords.items() if values.size == 1)
+    return {str(name): data[name].item() for name in single if data[name].dtype == float}
 
 
 def subject(data: xr.Dataset) -> list[str]:
@@ -85,7 +116,7 @@ def canvas(heading: Sequence[str], count: int, columns: int) -> tuple[Figure, li
     rows = math.ceil(count / columns)
     width = 7.0 if columns > 1 else 4.6
     height = rows * min(2.75, 0.8 * width / columns + 0.25) + 0.6
-    figure = Figure(figsize=(width, height), layout="constrained")
+    figure = Picture(figsize=(width, height), layout="constrained")
     figure.suptitle(textwrap.fill(", ".join(filter(None, heading)), int(15 * width)))
     return figure, [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
 
@@ -142,6 +173,8 @@ def curve(panel: Axes, values: xr.DataArray, **style: Any) -> None:
 
 def mark_sectors(panel: Axes, part: xr.Dataset) -> None:
     """Draw where the ground state changes its symmetry sector."""
+    if "sector" not in part:
+        return
     sector = part["sector"]
     labels = np.unique(sector.values, return_inverse=True)[1].reshape(sector.shape)
     steps = [np.diff(labels, axis=axis) != 0 for axis in range(sector.ndim)]
@@ -152,7 +185,11 @@ def mark_sectors(panel: Axes, part: xr.Dataset) -> None:
 def mark_boundaries(panel: Axes, part: xr.Dataset) -> None:
     """Draw the ridges of the score."""
     score = part["score"]
-    steps = [part[f"boundary_{axis}"].values for axis in score.dims]
+    if f"boundary_{score.dims[0]}" in part:
+        steps = [part[f"boundary_{axis}"].values for axis in score.dims]
+    else:  # scattered points are marked whole
+        flags = part["boundary"].values
+        steps = [flags] if flags.ndim == 1 else [np.diff(flags, axis=a) for a in range(flags.ndim)]
     style = {"colors": PINK, "linewidths": 2, "alpha": 0.5 if score.ndim == 1 else 1}
     _mark_steps(panel, score, steps, zorder=2.1, label="candidate boundary", **style)
 
@@ -185,7 +222,10 @@ def mark_points(panel: Axes, flags: xr.DataArray, curve: xr.DataArray, **style: 
 def mark_degenerate(panel: Axes, part: xr.Dataset, curve: xr.DataArray) -> None:
     """Dot the points whose state the rule for ties chose, and cross out unconverged ones."""
     style = {"marker": "o", "markersize": 2, "markeredgewidth": 0.3, "markeredgecolor": "k"}
-    mark_points(panel, part["degenerate"], curve, color="white", label="degenerate level", **style)
+    if "degenerate" in part:
+        mark_points(
+            panel, part["degenerate"], curve, color="white", label="degenerate level", **style
+        )
     if "converged" in part:
         style = {"marker": "x", "markersize": 4, "color": ORANGE, "label": "DMRG NOT CONVERGED"}
         mark_points(panel, ~part["converged"], curve, **style)
@@ -202,9 +242,11 @@ def mark_references(
         if value.dtype == float and not value.ndim
     }
     for point in points:
-        place = [point[name] for name in axes]
+        place = [point.get(name, np.nan) for name in axes]
         inside = all(min(ends) <= v <= max(ends) for v, ends in zip(place, limits, strict=False))
-        if inside and all(math.isclose(point[name], v, abs_tol=1e-12) for name, v in fixed.items()):
+        if inside and all(
+            math.isclose(point.get(name, v), v, abs_tol=1e-12) for name, v in fixed.items()
+        ):
             shown, (across, up) = True, (*place, 0.0)[:2]
             halo = [withStroke(linewidth=1.8, foreground="white")]
             style: Any = {"color": ORANGE, "markersize": 9, "clip_on": False, "path_effects": halo}
@@ -214,8 +256,10 @@ def mark_references(
     if shown:
         return ""
     if not points:
-        return "trained on another model"
-    return "trained at " + position({name: points[0][name] for name in [*axes, *fixed]})
+        return "trained on another model" * ("reference_points" in part)
+    return "trained at " + position(
+        {name: points[0][name] for name in [*axes, *fixed] if name in points[0]}
+    )
 
 
 def _geometric(values: np.ndarray) -> bool:

@@ -25,7 +25,9 @@ def observables(data: xr.Dataset) -> Figure:
     axes = draw.scanned(data)[:2]
     points = next(references(data))[1] if "score" in data else []
     part, where = draw.sliced(data, axes, points[0] if points else {})
-    shown = {"energy per site": (part["energy"] / data.attrs["sites"], "viridis")}
+    shown = {}
+    if "energy" in part:
+        shown["energy per site"] = part["energy"] / data.attrs["sites"], "viridis"
     for name in map(str, part.data_vars):
         if re.fullmatch("[IXYZQ]+", name) and abs(part[name]).max() > 1e-6:
             shown[rf"$\langle {name} \rangle$"] = (
@@ -41,6 +43,7 @@ def observables(data: xr.Dataset) -> Figure:
                 part[name] / data.attrs["sites"],
                 "magma",
             )
+    shown = shown or {r"$\langle X \rangle$": (part["X"], "viridis")}
     figure, panels = draw.sheet(data, len(shown), 3, where)
     for k, (label, (values, colours)) in enumerate(shown.items()):
         draw.title(panels, k, label)
@@ -100,16 +103,19 @@ def cuts(data: xr.Dataset) -> Figure:
             part, where = draw.sliced(one, [axis], points[0] if points else {})
             panel = panels[k]
             draw.curve(panel, part["score"], color=BLUE, label="best start", zorder=3)
-            if one["trained"]:
+            if "score_error" in part:
+                ends: Any = [part[name].values for name in (axis, "score_low", "score_high")]
+                panel.fill_between(*ends, color=BLUE, alpha=0.22, linewidth=0, label="95% interval")
+            elif one["trained"]:
                 band: Any = [part[name].values for name in (axis, "score_min", "score_max")]
                 label = "range of successful starts"
                 panel.fill_between(*band, color=BLUE, alpha=0.22, linewidth=0, label=label)
-            if part["infidelity"].notnull().any():
+            if "infidelity" in part and part["infidelity"].notnull().any():
                 label = "infidelity with the reference"
                 draw.curve(
                     panel, part["infidelity"], color="k", linewidth=0.7, linestyle="--", label=label
                 )
-            panel.set(ylim=(-0.04, 1.04), ylabel=SCORE)
+            panel.set(ylim=(min(-0.04, float(part["score"].min())), 1.04), ylabel=SCORE)
             draw.mark_sectors(panel, part)
             draw.mark_boundaries(panel, part)
             draw.mark_degenerate(panel, part, part["score"])

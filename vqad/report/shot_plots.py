@@ -60,7 +60,7 @@ def scan(data: xr.Dataset) -> Figure:
     """Measured scores beside the exact ones, with candidate boundaries."""
     axes, count = draw.scanned(data)[:2], data.sizes["reference"]
     whole, where = draw.sliced(data, axes, {})
-    kind = "simulated" if data.attrs["simulated"] else "real device"
+    kind = {None: "imported counts", 0: "real device", 1: "simulated"}[data.attrs.get("simulated")]
     methods = data.attrs["mitigation"].replace(",", ", ")
     note = f"{draw.plain(data.attrs['backend'])} ({kind}), mitigation: {methods}"
     each = 1 if len(axes) == 1 else 3

@@ -1,6 +1,7 @@
 """The few numbers that say how a run went."""
 
 import json
+import math
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
@@ -9,23 +10,28 @@ import numpy as np
 import xarray as xr
 
 from vqad.models.grid import Grid
+from vqad.models.scatter import scattered
 from vqad.phases.features import CANDIDATE, CROSSOVER, LEVEL_CROSSING, TRANSITIONS
 from vqad.workflows.points import Located
 
 
 def summarise(data: xr.Dataset) -> dict[str, Any]:
     """Plain values, fit for JSON."""
-    sectors, counts = np.unique(data["sector"].values.astype(str), return_counts=True)
+    like = data[next(name for name in ("energy", "score") if name in data)]
+    grid = {name: size for name, size in like.sizes.items() if name != "reference"}
     summary = {
         "model": data.attrs["model"],
         "sites": int(data.attrs["sites"]),
         "boundary": data.attrs["boundary"],
-        "grid": dict(data["energy"].sizes),
-        "points": data["energy"].size,
-        "max_residual": float(data["residual"].max()) if data["residual"].notnull().any() else None,
-        "degenerate_points": int(data["degenerate"].sum()),
-        "sectors": dict(zip(sectors.tolist(), counts.tolist(), strict=True)),
+        "grid": grid,
+        "points": math.prod(grid.values()),
     }
+    if "sector" in data:
+        sectors, counts = np.unique(data["sector"].values.astype(str), return_counts=True)
+        known = data["residual"].notnull().any()
+        summary["max_residual"] = float(data["residual"].max()) if known else None
+        summary["degenerate_points"] = int(data["degenerate"].sum())
+        summary["sectors"] = dict(zip(sectors.tolist(), counts.tolist(), strict=True))
     if "converged" in data:
         summary["dmrg"] = {
             "bond_dimension": int(data["bond_dimension"].max()),
@@ -112,7 +118,9 @@ def of_embedding(data: xr.Dataset) -> dict[str, Any]:
     summary["confirmed"] = "feature_kind" in data
     if summary["confirmed"]:
         summary |= of_phases(data)
-    if len(axes := [str(n) for n, size in data["phase"].sizes.items() if size > 1]) == 1:
+    if len(
+        axes := [str(n) for n, size in data["phase"].sizes.items() if size > 1]
+    ) == 1 and not scattered(data):
         summary |= {"axis": axes[0], "cluster_boundaries": changes(data["cluster"])}
         summary["boundaries"] = summary["cluster_boundaries"]
         if summary["confirmed"]:
@@ -208,7 +216,7 @@ def of_scan(scan: xr.Dataset) -> dict[str, Any]:
         measured = one["shots"] > 0
         return {
             "total_shots": int(one["total_shots"]),
-            "qpu_seconds": float(one["qpu_seconds"]),
+            "qpu_seconds": float(one["qpu_seconds"]) if one["qpu_seconds"].notnull() else None,
             "trained": bool(one["trained"]),
             "two_qubit_gates": int(one["two_qubit_gates"]),
             "median_error": float(one["score_error"].where(measured).median()),
@@ -220,7 +228,8 @@ def of_scan(scan: xr.Dataset) -> dict[str, Any]:
             "preparation_missed": int(one["preparation_missed"].sum()),
         }
 
-    described = {"simulated": bool(scan.attrs["simulated"]), "mitigation": scan.attrs["mitigation"]}
+    described = {name: scan.attrs[name] for name in ("backend", "mitigation")}
+    described["simulated"] = bool(scan.attrs["simulated"]) if "simulated" in scan.attrs else None
     if "phase" in scan:
         labels, counts = np.unique(scan["phase"], return_counts=True)
         names = [str(label) if label >= 0 else "undecided" for label in labels]
@@ -234,7 +243,7 @@ def _each(data: xr.Dataset, totals: Callable[[xr.Dataset], Any]) -> dict[str, An
 
 def reference_points(one: xr.Dataset) -> list[dict[str, float]]:
     """Where one reference's encoder was trained, if that was on this model."""
-    return list(json.loads(one["reference_points"].item()))
+    return list(json.loads(one["reference_points"].item())) if "reference_points" in one else []
 
 
 def _reference(one: xr.Dataset) -> dict[str, Any]:
@@ -248,5 +257,7 @@ def _reference(one: xr.Dataset) -> dict[str, Any]:
         "success_interval": [float(one["success_rate_low"]), float(one["success_rate_high"])],
         "best_global_cost": float(one["final_global_cost"][0]),
         "compressed_share": float(one["compressed"].mean()),
-        "median_spread": float(np.median(one["score_spread"])) if trained else None,
+        "median_spread": float(np.median(one["score_spread"]))
+        if trained and "score_spread" in one
+        else None,
     }

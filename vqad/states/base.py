@@ -6,6 +6,7 @@ import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from html import escape
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from vqad.models.model import Model
 from vqad.models.operators import Operator
 from vqad.states import measure
 from vqad.states.tensors import Window, apply, density, inner, restrict
+from vqad.support.display import DRAWERS
 from vqad.support.machine import batches, require_memory, threaded
 
 BLOCK_BYTES = 4_000_000
@@ -53,6 +55,11 @@ class States(ABC):
     def factors(self, points: np.ndarray) -> Callable[[Sequence[int]], np.ndarray]:
         """Load these points, and return a function from sites to a factor F of their
         reduced states ρ = F F†, with shape (points, local_dim^len(sites), rank)."""
+
+    def densities(self, points: np.ndarray) -> Callable[[Sequence[int]], np.ndarray]:
+        """The same for the reduced states themselves."""
+        factors = self.factors(points)
+        return lambda sites: density(factors(sites))
 
     def log_inner(self, points: np.ndarray, other: States, others: np.ndarray) -> np.ndarray:
         """log |⟨ψ_p|φ_q⟩| for all p in `points` and q in `others`."""
@@ -102,19 +109,32 @@ class States(ABC):
         )
         return f"<{type(self).__name__} of {self.sites} sites; {axes}>"
 
+    def plot(self) -> Any:
+        """A figure of the energy and the simplest observables."""
+        return DRAWERS["plot"](self)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(repr(self))}</pre>{self.data._repr_html_()}"
+
+    def described(self) -> dict[str, Any]:
+        """What results say of their states, as attributes."""
+        name = self.model.name if self.model else self.data.attrs.get("model", "states")
+        sites = self.model.sites if self.model else self.sites
+        return {"model": name, "sites": sites, "boundary": "periodic" if self.periodic else "open"}
+
     def at(self, **coordinates: Any) -> Self:
         """The states at these values, or lists of values, of some axes.
 
         Values match up to round-off: 0.3 finds 0.30000000000000004.
         """
         grid, points = self.grid.select(coordinates)
-        exact = {name: grid.axes[name] for name in coordinates if name in self.grid.dims}
+        exact = {name: grid.axes[name] for name in self.grid.dims}
         return replace(self, grid=grid, data=self.data.sel(exact), keys=self.keys[points])
 
     def labelled(self, values: np.ndarray, *dims: str, name: str | None = None) -> xr.DataArray:
         """An array of shape (points, ...) on this grid, with `dims` naming its other axes."""
         shaped = values.reshape(self.grid.shape + values.shape[1:])
-        return xr.DataArray(shaped, dict(self.grid.axes), (*self.grid.dims, *dims), name=name)
+        return xr.DataArray(shaped, self.grid.coords, (*self.grid.dims, *dims), name=name)
 
     def aligned(self, array: xr.DataArray, what: str) -> np.ndarray:
         """The inverse of `labelled`, for an array on this grid or on one that contains it."""
@@ -158,7 +178,7 @@ class States(ABC):
         size = 16 * self.local_dim ** (2 * len(sites))
         job = f"Holding {len(self):,} reduced states of {len(sites)} sites"
         require_memory(2 * size * len(self), job, "Take fewer sites, or fewer points with at().")
-        values = self.map(lambda points: density(self.factors(points)(sites)))
+        values = self.map(lambda points: self.densities(points)(sites))
         return self.labelled(values, "row", "column")
 
     def log_overlaps(self, other: States | None = None) -> np.ndarray:

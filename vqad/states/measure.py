@@ -10,7 +10,7 @@ import numpy as np
 from vqad.errors import InputError
 from vqad.models import spins
 from vqad.models.operators import Operator, Word
-from vqad.states.tensors import Window, density
+from vqad.states.tensors import Window
 
 if TYPE_CHECKING:
     from vqad.states.base import States
@@ -48,9 +48,9 @@ def means(states: States, operators: Sequence[Operator]) -> np.ndarray:
     ]
 
     def read(points: np.ndarray) -> np.ndarray:
-        total, factors = np.zeros((len(points), len(operators))), states.factors(points)
+        total, densities = np.zeros((len(points), len(operators))), states.densities(points)
         for sites, table in zip(windows, tables, strict=True):
-            total += (density(factors(sites)).reshape(len(total), -1) @ table).real
+            total += (densities(sites).reshape(len(total), -1) @ table).real
         for word in long:
             parts = [Window([site], spins.matrices(local_dim)[letter]) for site, letter in word]
             total += np.outer(states.product(points, parts), weights(word))

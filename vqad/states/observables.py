@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
+from scipy.spatial import KDTree
 from scipy.special import entr
 
 from vqad.errors import InputError
+from vqad.models.scatter import Scatter, unit_cube
 from vqad.states.base import States
 
 
@@ -32,6 +34,11 @@ def step_fidelity(states: States, axis: str) -> np.ndarray:
 def changes(states: States) -> xr.Dataset:
     """The neighbour infidelity and each axis's `fidelity_susceptibility_<axis>`, in one go."""
     largest, result = np.full(len(states), np.nan), xr.Dataset()
+    if isinstance(states.grid, Scatter):
+        places = unit_cube(states.grid.values)
+        nearest = KDTree(places).query(places, [min(2, len(places))])[1][:, 0]
+        overlaps = states.map(lambda points: states.paired(points, nearest[points]))
+        return result.assign(neighbour_infidelity=states.labelled((1 - abs(overlaps) ** 2).clip(0)))
     for axis, length in zip(states.grid.dims, states.grid.shape, strict=True):
         if length > 1:
             (here, there), fidelity = states.grid.neighbours(axis), step_fidelity(states, axis)
@@ -46,7 +53,8 @@ def changes(states: States) -> xr.Dataset:
 def neighbour_infidelity(states: States) -> xr.DataArray:
     """1 − |⟨ψ|ψ′⟩|² with the next grid point, the largest over the axes.
 
-    At the far end of an axis, the point before stands in for the next.
+    At the far end of an axis, the point before stands in for the next, and among scattered
+    points the nearest one.
     """
     return changes(states)["neighbour_infidelity"]
 

@@ -49,6 +49,15 @@ def inner(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.vecdot(left.reshape(len(left), -1), right.reshape(len(right), -1))
 
 
+def factored(densities: np.ndarray) -> np.ndarray:
+    """A factor of the nearest true density matrices: those with no negative eigenvalue."""
+    weights, vectors = np.linalg.eigh(densities)
+    excess = (np.cumsum(weights[:, ::-1], axis=1) - 1) / np.arange(1, weights.shape[1] + 1)
+    weights = (weights - excess.max(axis=1, keepdims=True)).clip(0)
+    rank = max(1, (weights > 1e-14).sum(axis=1).max())
+    return vectors[..., -rank:] * np.sqrt(weights[:, None, -rank:])
+
+
 def compressed(factor: np.ndarray) -> np.ndarray:
     """The factor of the same density matrix with no more columns than rows."""
     if factor.shape[-1] <= factor.shape[-2]:

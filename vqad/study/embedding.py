@@ -1,23 +1,17 @@
-"""The command `embed`, and its comparison with the folder's autoencoder results."""
+"""The command `embed`."""
 
-import tomllib
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 import xarray as xr
 
-from vqad.errors import InputError
-from vqad.report import figures
 from vqad.study import runfile
 from vqad.study.extras import added
 from vqad.study.folder import Folder
-from vqad.study.results import load_results
 from vqad.study.settings import EmbeddingTable, ImageSettings
 from vqad.study.study import Study
-from vqad.support import netcdf
 from vqad.support.records import validated
 
 
@@ -31,33 +25,17 @@ def embed_study(study: str, out: Path | None, overrides: Mapping[str, Any]) -> x
     plan = Study(Path(study), overrides)
     folder = Folder.of(plan.name, out)
     options = checked(plan.grid, **(plan.settings.embedding or EmbeddingTable()).model_dump())
-    family = plan.family(folder) if options["method"] == "spectral" else None
+    family = plan.source.family(folder) if options["method"] == "spectral" else None
     plan.check_room(folder)
     data = added(
         folder,
         runfile.dumps(plan.resolved()),
         "embed",
         lambda: embedded(plan.solve(folder), family, plan.settings.seed, **options),
+        plan.key,
     )
     warn_unconverged(data)
-    return data.assign_attrs(compared(folder))
-
-
-def compared(folder: Folder) -> dict[str, float]:
-    """Draw where both methods agree, if the folder has their results for the same states."""
-    place = folder.path / "figures"
-    for stale in place.glob("agreement.p??"):
-        stale.unlink()
-    with suppress(InputError):
-        both = netcdf.read(folder.path / "embed.nc", "embed"), load_results(folder.path)
-        one, other = (tomllib.loads(data.attrs["study"]) for data in both)
-        if all(one.get(table) == other.get(table) for table in ("model", "grid")):
-            from vqad.workflows.agreement import agreement
-
-            result = agreement(both[1], both[0])
-            figures.draw_extra(result, "agreement", place)
-            return {f"agreement_{n}": result.attrs[n] for n in ("share", "adjusted_rand_index")}
-    return {}
+    return data
 
 
 def _of_images(

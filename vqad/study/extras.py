@@ -13,6 +13,7 @@ from vqad.report import figures
 from vqad.states import as_qubits
 from vqad.study import runfile
 from vqad.study.folder import Folder
+from vqad.study.outputs import compared, write_page
 from vqad.study.study import Study
 from vqad.support import netcdf
 from vqad.support.files import code_key, fingerprint
@@ -25,7 +26,9 @@ def locate_study(study: str, out: Path | None, overrides: Mapping[str, Any]) -> 
     plan = Study(Path(study), overrides)
     check_line(plan.grid)
     folder = Folder.of(plan.name, out)
-    family, settings = plan.family(folder), runfile.dumps(plan.resolved())
+    family, settings = plan.source.family(folder), runfile.dumps(plan.resolved())
+    if family is None:
+        raise InputError("locate solves other sizes, so it needs a [model], not [states].")
     return added(folder, settings, "locate", lambda: located(family, plan.grid, plan.settings.seed))
 
 
@@ -38,7 +41,9 @@ def sweep_study(
     lists: dict[str, Any],
 ) -> xr.Dataset:
     plan = Study(Path(study), overrides)
-    known = {n: at for n, at in plan.references.items() if isinstance(at, Grid)} or plan.usual()
+    known = {
+        n: at for n, at in plan.references.items() if isinstance(at, Grid)
+    } or plan.source.usual()
     if not known:
         raise InputError("A sweep needs a point to train on. Name one under [references].")
     name = reference or next(iter(known))
@@ -52,10 +57,17 @@ def sweep_study(
     def compute() -> xr.Dataset:
         states = as_qubits(plan.solve(folder))
         data = sweep.compared(states_on(states, known[name]), states, chosen)
-        return data.assign_attrs(reference=name, **plan.described())
+        return data.assign_attrs(reference=name, **states.described())
 
     return added(
-        folder, runfile.dumps(plan.resolved()), "sweep", compute, name, training.starts, lists
+        folder,
+        runfile.dumps(plan.resolved()),
+        "sweep",
+        compute,
+        name,
+        training.starts,
+        lists,
+        plan.key,
     )
 
 
@@ -70,4 +82,6 @@ def added(
         folder.add(data.assign_attrs(study=settings), kind)
         data = netcdf.read(path, kind)
         figures.draw_extra(data, kind, folder.path / "figures")
-    return data
+        both = compared(folder) if kind == "embed" else {}
+        write_page(folder)
+    return data.assign_attrs(both)

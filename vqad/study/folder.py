@@ -60,7 +60,7 @@ class Folder:
         if found := next(filter(Path.exists, foreign), None):
             raise InputError(f"{found} was not written by vqad. Choose another folder with --out.")
         with locked(self.path / ".lock", str(self.path)):
-            for folder in ("", "encoders/", "figures/", "cache/", "cache/*/"):
+            for folder in ("", "encoders/", "figures/", "export/", "cache/", "cache/*/"):
                 for leftover in self.path.glob(f"{folder}{PARTIAL}*"):
                     leftover.unlink()
             yield
@@ -91,10 +91,11 @@ class Folder:
     def dataset(self, name: str, key: str, compute: Callable[[], xr.Dataset]) -> xr.Dataset:
         return self.reused(name, key, compute, results.save_results, results.load_results)
 
-    def holds(self, settings: str) -> bool:
+    def holds(self, settings: str, states_key: str | None = None) -> bool:
         """Whether the folder has whole results for exactly these settings."""
         with suppress(InputError):
-            return bool(results.load_results(self.path).attrs["study"] == settings)
+            attrs = results.load_results(self.path).attrs
+            return (attrs["study"], attrs.get("states_key")) == (settings, states_key)
         return False
 
     def add(self, data: xr.Dataset, kind: str) -> None:
@@ -108,7 +109,7 @@ class Folder:
         staged = self.cache / "new"
         results.save_results(data, staged)  # a full disk shows here, before anything is removed
         stale = [self.path / "results.nc", *figures.files(self.path / "figures")]
-        if not self.holds(data.attrs["study"]):
+        if not self.holds(data.attrs["study"], data.attrs.get("states_key")):
             stale += [self.path / "budget.nc", *self.path.glob("figures/budget.p??")]
         for old in stale:
             old.unlink(missing_ok=True)

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from vqad.autoencoder.encoder import Encoder, load_encoder
@@ -16,19 +15,22 @@ from vqad.models import Grid
 from vqad.report import figures
 from vqad.states import States, as_qubits, observables
 from vqad.study import runfile
-from vqad.study.embedding import compared
 from vqad.study.folder import Folder
+from vqad.study.outputs import compared, write_page
 from vqad.study.results import load_results
 from vqad.study.study import Study
 from vqad.support import netcdf, progress
 from vqad.support.files import code_key, fingerprint
 from vqad.workflows import discover
 from vqad.workflows.family import Family
+from vqad.workflows.gauge import chosen_in_turn
 from vqad.workflows.references import gathered, own_points
 from vqad.workflows.scan import controls, scan
 from vqad.workflows.solve import states_on, warn_unconverged
 from vqad.workflows.train import fit
 
+UNAIDED = 4
+"""The most references to choose for states that have no Hamiltonian."""
 Source = str | os.PathLike[str]
 
 
@@ -54,16 +56,21 @@ def run(
     folder = Folder.of(plan.name, out)
     plan.check_inputs_survive(folder.path)
     plan.check_room(folder)
-    family = None if plan.references or solve_only else plan.family(folder)
+    if solve_only and plan.settings.states:
+        raise InputError("These states are given, so there is nothing to solve. Use `vqad run`.")
+    family = None if plan.references or solve_only else plan.source.family(folder)
     settings = runfile.dumps(plan.resolved())
     with folder.claimed():
         states = plan.solve(folder)
-        data = states.data.assign_attrs(study=settings, **plan.described())
+        data = states.data.assign_attrs(study=settings, **states.described())
+        if plan.source.content:
+            data.attrs["states_key"] = plan.source.content
         warn_unconverged(data)
         if solve_only:
             if not folder.holds(settings):  # a finished run of the same study has more to lose
                 frozen = {n: e for n, e in plan.references.items() if isinstance(e, Encoder)}
                 folder.publish(data, frozen)
+                write_page(folder)
             return load_results(folder.path)
         key = plan.key
         references = plan.references
@@ -72,7 +79,13 @@ def run(
             data = data.assign(phases.data_vars).assign_attrs(
                 {name: phases.attrs[name] for name in ("phases", "tested_sizes", "tested_boundary")}
             )
-            references = {n: plan.points(at) for n, at in discover.references(phases).items()}
+            references = {
+                n: plan.source.points(at) for n, at in discover.references(phases).items()
+            }
+        elif not references:  # no Hamiltonian, and so no phases
+            chosen = chosen_in_turn(plan.ansatz, as_qubits(states), plan.training, UNAIDED)
+            points = dict.fromkeys(tuple(one.origin.points[0].items()) for one in chosen)
+            references = {f"reference_{k}": Grid.of(dict(at)) for k, at in enumerate(points)}
         encoders = _encoders(plan, references, states, folder, key)
         parts = [
             folder.dataset(
@@ -90,28 +103,11 @@ def run(
         data = load_results(folder.path)
         figures.draw(data, folder.path / "figures")
         compared(folder)
+        write_page(folder)
     for name, encoder in encoders.items():
         if not encoder.trained:
             warnings.warn(f"{name}: {encoder.advice()}", UntrainedWarning, stacklevel=2)
     return data
-
-
-def redraw(out: Source) -> list[Path]:
-    """Rebuild a run folder's figures from its stored results."""
-    folder = Folder(Path(out))
-    extras = [kind for kind in figures.EXTRAS if (folder.path / f"{kind}.nc").exists()]
-    data = None if extras and not (folder.path / "results.nc").exists() else load_results(out)
-    with folder.claimed():
-        place, plan = folder.path / "figures", folder.path / "budget.nc"
-        paths = [] if data is None else figures.draw(data, place)
-        for kind in extras:
-            paths += figures.draw_extra(netcdf.read(folder.path / f"{kind}.nc", kind), kind, place)
-        paths += place.glob("agreement.p??") if compared(folder) else []
-        if plan.exists():
-            paths += figures.draw_budget(netcdf.read(plan, "budget"), place)
-        for path in sorted(folder.path.glob("scans/[!.]*.nc")):
-            paths += figures.draw_scan(netcdf.read(path, "scan"), place, path.stem)
-    return paths
 
 
 def _phases(plan: Study, family: Family, folder: Folder) -> xr.Dataset:
@@ -128,7 +124,7 @@ def _encoders(
 ) -> dict[str, Encoder]:
     wanted = {name: at for name, at in references.items() if isinstance(at, Grid)}
     tables = plan.resolved()
-    names = ("seed", "model", "encoder", "training")
+    names = ("seed", "encoder", "training")
 
     def train() -> list[Encoder]:
         sets = [as_qubits(states_on(states, points)) for points in wanted.values()]
@@ -150,7 +146,9 @@ def _encoders(
 def _observables(plan: Study, states: States) -> xr.Dataset:
     advance = progress.task("Observables", 3)
     data = states.expectations({pattern: pattern for pattern in plan.patterns})
-    advance(1)
+    advance(3 if plan.source.shadows else 1)
+    if plan.source.shadows:  # they estimate only what is linear in the state
+        return data
     data["entropy"] = observables.entropy(states)
     advance(1)
     data.update(observables.changes(states))
@@ -160,20 +158,9 @@ def _observables(plan: Study, states: States) -> xr.Dataset:
 
 def _scan(plan: Study, states: States, encoders: Mapping[str, Encoder]) -> xr.Dataset:
     def record(name: str | None, encoder: Encoder) -> xr.Dataset:
-        low, high = encoder.success_interval
-        return xr.Dataset(
-            {
-                "training_cost": (("start", "step"), encoder.history),
-                "final_global_cost": ("start", encoder.global_cost),
-                "frozen": isinstance(plan.references.get(str(name)), Encoder),
-                "starts": encoder.starts,
-                "successes": encoder.successes,
-                "success_rate_low": low,
-                "success_rate_high": high,
-                "reference_points": json.dumps(own_points(encoder, states)),
-            },
-            {"start": np.arange(encoder.starts), "step": np.arange(encoder.history.shape[1])},
-        )
+        frozen = isinstance(plan.references.get(str(name)), Encoder)
+        points = json.dumps(own_points(encoder, as_qubits(states)))
+        return encoder.record().assign(frozen=frozen, reference_points=points)
 
     data = scan(encoders, states, backend=plan.training.backend)
     data.update(controls(encoders, states, seed=plan.training.seed))

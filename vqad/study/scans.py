@@ -6,6 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from vqad.autoencoder.encoder import Encoder, load_encoder
@@ -15,10 +16,12 @@ from vqad.hardware.preparation import FIDELITY, load_preparation
 from vqad.report import figures, summary
 from vqad.states import States
 from vqad.study.folder import Folder, check_name
+from vqad.study.outputs import write_page
 from vqad.study.results import load_results
 from vqad.study.study import Study
 from vqad.support import netcdf
 from vqad.workflows.budget import budget
+from vqad.workflows.elsewhere import export_circuits, load_counts
 from vqad.workflows.follow import described, updated
 from vqad.workflows.labels import phase_labels
 from vqad.workflows.prepare import prepare
@@ -43,11 +46,18 @@ def _opened(
     for name in set(references) - set(known):
         raise unknown("reference", name, known)
     plan = Study(out / "study.toml", {})
-    chosen = {}
+    if plan.source.content != results.attrs.get("states_key", ""):
+        raise InputError(f"The states have changed since {out} was made. Repeat `vqad run`.")
+    if plan.source.shadows:
+        raise InputError("Shadows are measurements already; there are no states to prepare.")
+    chosen, known_values = {}, plan.grid.points() | dict(plan.grid.axes)
     for axis, wanted in at.items():
         chosen[axis] = wanted
-        if isinstance(wanted, slice) and axis in plan.grid.axes:
-            values, slack = plan.grid.axes[axis], 1e-9 * max(abs(wanted.start), abs(wanted.stop))
+        if isinstance(wanted, slice) and axis in known_values:
+            values, slack = (
+                np.unique(known_values[axis]),
+                1e-9 * max(abs(wanted.start), abs(wanted.stop)),
+            )
             chosen[axis] = values[
                 (values >= wanted.start - slack) & (values <= wanted.stop + slack)
             ]
@@ -105,6 +115,7 @@ def budget_folder(
         )
         netcdf.write(plan, out / "budget.nc", "budget")
         figures.draw_budget(plan, out / "figures")
+        write_page(Folder(out))
     return summary.of_budget(plan) | {"file": str(out / "budget.nc")}
 
 
@@ -132,6 +143,8 @@ def submit_folder(
         raise InputError("A real device takes one encoder at a time. Choose it with --reference.")
     if device.kind != "ibm" and (out / "scans" / f"{name}.jobs").exists():
         raise InputError(f"The scan {name} came from hardware, and is kept. Use another --name.")
+    if _is_imported(out, name):
+        raise InputError(f"The scan {name} holds imported counts, and is kept. Use another --name.")
     if planned:
         if options["shots"] is not None:
             raise InputError("Give either --budget or --shots, not both.")
@@ -154,6 +167,63 @@ def submit_folder(
         )
         netcdf.write(result, out / "scans" / f"{name}.nc", "scan")
         return _collected(out, name, {"backend": device.name, "state": "complete"})
+
+
+def export_folder(
+    out: Path,
+    references: list[str],
+    at: Mapping[str, Any],
+    name: str | None,
+    preparation: str | None,
+    fidelity: float | None,
+) -> list[Path]:
+    """Write one encoder's circuits to circuits/NAME."""
+    device = backends.resolve("aer")
+    if preparation == "exact":
+        raise InputError("A circuit cannot load an exact state. Use a fitted or saved preparation.")
+    with _opened(out, references, at, device, preparation or "fitted", fidelity) as opened:
+        encoders, states, choice, _ = opened
+        if len(encoders) != 1:
+            raise InputError(f"Choose one --reference from {', '.join(encoders)}.")
+        [(reference, encoder)] = encoders.items()
+        check_name(name or reference, "export")
+        place = out / "circuits" / (name or reference)
+        chosen = choice() if callable(choice) else choice
+        return export_circuits(encoder, states, place, preparation=chosen, name=reference)
+
+
+def import_folder(
+    out: Path, counts: Path, circuits: str | None, name: str | None, bit_order: str, device: str
+) -> dict[str, Any]:
+    """Store counts as a scan, which nothing later replaces."""
+    exports = sorted(path.parent.name for path in out.glob("circuits/*/circuits.nc"))
+    if not exports:
+        raise InputError(
+            f"{out} has no exported circuits. Make them with `vqad export --circuits`."
+        )
+    if circuits is None and len(exports) > 1:
+        raise InputError(
+            f"Say with --circuits which export these counts are of: {', '.join(exports)}."
+        )
+    if (circuits := circuits or exports[0]) not in exports:
+        raise unknown("export", circuits, exports)
+    check_name(name := name or counts.stem, "scan")
+    scan = load_counts(counts, out / "circuits" / circuits, bit_order=bit_order, device=device)
+    scan, path = scan.expand_dims(reference=[scan.attrs["encoder"]]), out / "scans" / f"{name}.nc"
+    with Folder(out).claimed():
+        same = _is_imported(out, name) and netcdf.read(path, "scan")["counts"].equals(
+            scan["counts"]
+        )
+        if not same and (path.exists() or path.with_suffix(".jobs").exists()):
+            raise InputError(f"There is a scan named {name} already. Use another --name.")
+        netcdf.write(scan, path, "scan")
+        return _collected(out, name, {"state": "complete"})
+
+
+def _is_imported(out: Path, name: str) -> bool:
+    with suppress(InputError):
+        return "imported" in netcdf.read(out / "scans" / f"{name}.nc", "scan").attrs
+    return False
 
 
 def follow(out: Path, name: str | None, action: str, *, wait: bool = False) -> dict[str, Any]:
@@ -200,4 +270,5 @@ def _collected(out: Path, name: str, report: dict[str, Any]) -> dict[str, Any]:
     with suppress(InputError):  # the folder's results may since have been replaced
         result = _labelled(result, load_results(out), path)
     figures.draw_scan(result, out / "figures", name)
+    write_page(Folder(out))
     return report | summary.of_scan(result) | {"file": str(path)}

@@ -22,6 +22,15 @@ class ModelTable(Record):
     terms: dict[str, Any] | None = None
 
 
+class StatesTable(Record):
+    file: str
+    parameters: str | None = None
+    variable: str | None = None
+    qubit_order: Annotated[str, Word] = "big"
+    boundary: Annotated[str, Word] = "open"
+    name: str | None = None
+
+
 class Range(Record):
     start: float
     stop: float
@@ -69,7 +78,8 @@ class Settings(Record):
     """A key that is None takes the default of the Python function behind it."""
 
     seed: Annotated[int, Field(ge=0)] = 0
-    model: ModelTable
+    model: ModelTable | None = None
+    states: StatesTable | None = None
     grid: dict[str, Any] = Field(default_factory=dict)
     solver: SolverTable = SolverTable()
     encoder: EncoderTable = EncoderTable()

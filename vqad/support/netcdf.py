@@ -8,6 +8,7 @@ import xarray as xr
 
 from vqad.errors import InputError
 from vqad.support.files import atomic
+from vqad.support.results import presented
 
 VERSIONS = {
     "results": 1,
@@ -17,6 +18,7 @@ VERSIONS = {
     "locate": 1,
     "sweep": 1,
     "embed": 1,
+    "circuits": 1,
 }
 LIBRARIES = (
     "vqad",
@@ -61,4 +63,4 @@ def read(path: Path, kind: str) -> xr.Dataset:
             f"{path} has format version {data.attrs['format_version']}, and this vqad reads "
             f"version {VERSIONS[kind]}. Upgrade vqad."
         )
-    return data
+    return presented(data)

@@ -7,6 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.cluster import contingency_matrix
 
 from vqad.errors import InputError
+from vqad.support.results import Result
 
 
 def agreement(anomaly: xr.Dataset, embedding: xr.Dataset) -> xr.Dataset:
@@ -31,7 +32,7 @@ def agreement(anomaly: xr.Dataset, embedding: xr.Dataset) -> xr.Dataset:
     renamed = names[0].max() + 1 + np.arange(len(names[1]))
     renamed[columns] = names[0][rows]
     matched = second.copy(data=renamed[np.searchsorted(names[1], second)])
-    return xr.Dataset(
+    return Result(
         {"anomaly_phase": first, "embedding_phase": matched, "agree": first == matched},
         attrs={
             **{name: embedding.attrs[name] for name in ("model", "sites", "boundary")},

@@ -3,7 +3,8 @@
 import numpy as np
 import xarray as xr
 
-from vqad.phases.ridges import ridges
+from vqad.models.scatter import SAMPLE, scattered, unit_cube
+from vqad.phases.ridges import ridges, scattered_ridges
 
 
 def boundaries(score: xr.DataArray, error: xr.DataArray | None = None) -> xr.Dataset:
@@ -11,6 +12,7 @@ def boundaries(score: xr.DataArray, error: xr.DataArray | None = None) -> xr.Dat
 
     `boundary_<axis>` is true where one lies between a point and the next along that axis, and
     `boundary` where any does. These are candidates: level crossings make ridges too.
+    Among scattered points, `boundary` marks those nearest to a ridge.
     """
     if "reference" in score.dims:
         parts = [
@@ -18,6 +20,11 @@ def boundaries(score: xr.DataArray, error: xr.DataArray | None = None) -> xr.Dat
             for k in range(score.sizes["reference"])
         ]
         return xr.concat(parts, "reference", data_vars="all", coords="different", compat="equals")
+    if score.dims == (SAMPLE,) and len(values := scattered(score)):
+        flags = scattered_ridges(
+            unit_cube(values), score.values, None if error is None else error.values
+        )
+        return xr.Dataset({"boundary": (SAMPLE, flags)}, score.coords)
     found = np.zeros((0, *score.shape), bool)
     if score.ndim:
         axes = [score[name].values for name in score.dims]

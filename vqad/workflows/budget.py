@@ -18,6 +18,7 @@ from vqad.shots.budgets import MIN_SHOTS, Noise
 from vqad.shots.estimates import PSEUDO, Counts, estimate
 from vqad.shots.orders import MAX_EXECUTIONS, Tariff
 from vqad.states import States, as_qubits
+from vqad.support.results import presented
 from vqad.workflows.references import Encoders, gathered, listed
 from vqad.workflows.setup import Mitigation, PreparationChoice, set_up, whole_number
 
@@ -110,7 +111,7 @@ def budget(
             attrs={**kept, "variances": source, **{key: v for key, v in limits.items() if v}},
         )
 
-    return gathered(encoder, plan)
+    return presented(gathered(encoder, plan))
 
 
 def for_reference(data: Any, name: str | None, what: str) -> Any:

@@ -12,6 +12,7 @@ from vqad.errors import InputError
 from vqad.models import Grid, Model
 from vqad.solvers.choice import Solver
 from vqad.states import MpsStates, States, observables
+from vqad.support.results import presented
 from vqad.workflows.diagram import Diagram
 from vqad.workflows.explain import explain
 from vqad.workflows.family import Family
@@ -52,7 +53,7 @@ def discover(
         family = replace(family, folder=states.folder)
     data = phase_diagram(family, points, seed)
     encoders = train({n: states.at(**at) for n, at in references(data).items()}, seed=seed)
-    return data.assign(scan(encoders, states).data_vars).assign_attrs(model=family.model.name)
+    return presented(data.assign(scan(encoders, states).data_vars).assign_attrs(states.described()))
 
 
 def family_and_grid(

@@ -6,7 +6,7 @@ import xarray as xr
 from vqad.embedding import distances as matrices
 from vqad.errors import InputError, unknown
 from vqad.states import States
-from vqad.states.tensors import density
+from vqad.states.tensors import factored
 from vqad.workflows.gauge import middle
 
 KINDS = ("bures", "nlf", "infidelity")
@@ -25,7 +25,9 @@ def distances(states: States, kind: str = "bures") -> xr.DataArray:
     check(len(states), kind)
     if kind == "bures":
         reduced = states.reduced(central(states.sites, 2)).values
-        values = matrices.bures(reduced.reshape(len(states), *reduced.shape[-2:]))
+        values = matrices.bures(
+            factored(np.real_if_close(reduced, 1e4).reshape(-1, *reduced.shape[-2:]))
+        )
     else:
         measure = matrices.negative_log_fidelity if kind == "nlf" else matrices.infidelity
         values = measure(states.log_overlaps())
@@ -53,7 +55,7 @@ class StateGauge:
 
     def __call__(self, states: States) -> tuple[np.ndarray, np.ndarray]:
         def work(points: np.ndarray) -> np.ndarray:
-            reduced = density(states.factors(points)(central(states.sites, self.cell)))
+            reduced = states.densities(points)(central(states.sites, self.cell))
             return (reduced.real + reduced.imag).reshape(len(points), -1) * reduced.shape[1] / 2
 
         return states.map(work), np.empty((len(states), 0))

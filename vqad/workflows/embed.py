@@ -11,6 +11,7 @@ from vqad.errors import InputError, unknown
 from vqad.models import Grid
 from vqad.states import States
 from vqad.support import progress
+from vqad.support.results import presented
 from vqad.workflows import distances, robustness
 from vqad.workflows.diagram import Diagram
 from vqad.workflows.discover import family_and_grid
@@ -63,7 +64,7 @@ def checked(
     if method not in METHODS:
         raise unknown("method", str(method), METHODS)
     distances.check(grid.size, distance or METHODS[method])
-    if clash := NAMES & grid.axes.keys():
+    if clash := NAMES & grid.coords.keys():
         raise InputError(f"An embedding uses the name {clash.pop()!r}. Rename that parameter.")
     perplexity = checked_perplexity(grid.size, perplexity)
     return {"method": method, "distance": distance or METHODS[method], "perplexity": perplexity}
@@ -116,6 +117,4 @@ def embedded(
         data = data.assign(phases.data_vars).assign_attrs(phases.attrs)
     if "converged" in states.data:
         data = data.assign(states.data[["converged", "truncation_error"]])
-    shape = "periodic" if states.periodic else "open"
-    name = states.model.name if states.model else "states"
-    return data.assign_attrs(model=name, sites=states.sites, boundary=shape)
+    return presented(data.assign_attrs(states.described()))

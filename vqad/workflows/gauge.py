@@ -1,6 +1,5 @@
 """Encoders that read states of any size, from references that are chosen unaided."""
 
-from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -30,12 +29,29 @@ def middle(sites: int, width: int, cell: int) -> int:
     return (sites - width) // 2 // cell * cell
 
 
+def chosen_in_turn(ansatz: Ansatz, states: States, training: Training, most: int) -> list[Encoder]:
+    """Encoders for the first and last states, and then for whichever is compressed worst so far."""
+    advance = progress.task("References", most)
+    encoders: list[Encoder] = []
+    points = sorted({0, len(states) - 1})
+    while points:
+        with progress.hidden():
+            encoders += fit(ansatz, [states.at(**states.grid.point(p)) for p in points], training)
+        advance(len(points))
+        best = np.array([encoder.angles[0] for encoder in encoders])
+        # A reference that cannot be compressed must not be taken again and again.
+        floors = np.array([encoder.global_cost[0] for encoder in encoders])
+        worst = (readout.scores(ansatz.circuit, best, states) - floors).min(axis=1)
+        points = [int(worst.argmax())] * bool(len(encoders) < most and worst.max() > COVERED)
+    advance(most - len(encoders))
+    return encoders
+
+
 class EncoderGauge:
     """Frozen encoders on a window in the middle of the chain, with trash at the window's ends.
 
-    Every size is read by the same encoders, so only the states change with size. The first
-    references are the survey's first and last points, and each further one is the point that is
-    compressed worst so far. Every start counts, and untrained encoders are the controls.
+    Every size is read by the same encoders, so only the states change with size. Every start
+    counts, and untrained encoders are the controls.
     """
 
     def __init__(self, family: Family, survey: States, references: int, seed: int) -> None:
@@ -45,22 +61,9 @@ class EncoderGauge:
         self.first = middle(survey.sites, self.width, self.cell)
         window = self.first, self.first + self.width - 1
         ansatz = Ansatz("hardware-efficient", survey.sites, window=window)
-        training = Training(starts=STARTS, seed=seed)
-        advance = progress.task("References", references)
-        self.encoders: list[Encoder] = []
-        points: Sequence[int] = (0, len(survey) - 1)
-        while points:
-            with progress.hidden():
-                sets = [survey.at(**survey.grid.point(point)) for point in points]
-                self.encoders += fit(ansatz, sets, training)
-            advance(len(points))
-            best = np.array([encoder.angles[0] for encoder in self.encoders])
-            # A reference that cannot be compressed must not be taken again and again.
-            floors = np.array([encoder.global_cost[0] for encoder in self.encoders])
-            worst = (readout.scores(ansatz.circuit, best, survey) - floors).min(axis=1)
-            more = len(self.encoders) < references and worst.max() > COVERED
-            points = [int(worst.argmax())] * bool(more)
-        advance(references - len(self.encoders))
+        self.encoders = chosen_in_turn(
+            ansatz, survey, Training(starts=STARTS, seed=seed), references
+        )
         trained = np.concatenate([encoder.angles for encoder in self.encoders])
         self.count = len(trained)
         angles = np.vstack([trained, random_angles(ansatz.circuit, seed)])
@@ -71,8 +74,8 @@ class EncoderGauge:
         shift = middle(states.sites, self.width, self.cell) - self.first
 
         def work(points: np.ndarray) -> np.ndarray:
-            factors = states.factors(points)
-            return self.table(lambda cone: factors([(s + shift) % states.sites for s in cone]))
+            densities = states.densities(points)
+            return self.table(lambda cone: densities([(s + shift) % states.sites for s in cone]))
 
         scores = states.map(work)
         return scores[:, : self.count], scores[:, self.count :]

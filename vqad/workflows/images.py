@@ -14,6 +14,7 @@ from vqad.embedding.idx import read_idx
 from vqad.embedding.layout import layout
 from vqad.errors import InputError
 from vqad.support import progress
+from vqad.support.results import presented
 from vqad.workflows import distances
 from vqad.workflows.embed import checked_perplexity
 
@@ -73,4 +74,4 @@ def embed_images(
         nearest = [np.argpartition(pairwise_distances(one), 1)[:, 1] for one in points]
         data["label"] = "image", names
         data["neighbour_agreement"] = "metric", [np.mean(names[one] == names) for one in nearest]
-    return data
+    return presented(data)

@@ -12,6 +12,7 @@ from vqad.autoencoder.readout import COMPRESSED
 from vqad.errors import InputError
 from vqad.hardware.backends import Backend
 from vqad.hardware.runners import Runner
+from vqad.models.scatter import Scatter
 from vqad.shots import adaptive, budgets
 from vqad.shots.estimates import FOLDS, Batch, estimate, totals
 from vqad.shots.orders import MAX_EXECUTIONS, Tariff
@@ -51,6 +52,8 @@ class Request:
     def set_up(
         self, encoder: Encoder, states: States, backend: Backend
     ) -> tuple[Runner, xr.Dataset]:
+        if self.adaptive and isinstance(states.grid, Scatter):
+            raise InputError("An adaptive scan needs points that fill a grid.")
         runner, design = set_up(encoder, states, backend, self.preparation, self.mitigation)
         return runner, design.assign_attrs(adaptive=int(self.adaptive))
 

@@ -3,11 +3,14 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from vqad.phases.features import TRANSITIONS
+from vqad.support.display import DRAWERS
+from vqad.support.results import presented
 from vqad.workflows.crosscheck import CHECKS
 
 
@@ -55,6 +58,13 @@ class Located:
             f"<Transitions in {self.data.attrs['axis']}: {', '.join(found) or 'none'}; "
             f"{len(self.other_features)} other features; {len(self.warnings)} warnings>"
         )
+
+    def plot(self) -> Any:
+        """A figure of the slope at each size, and of the extrapolation."""
+        return DRAWERS["plot"](self.data)
+
+    def _repr_html_(self) -> str:
+        return presented(self.data)._repr_html_()
 
     def _points(self) -> list[Point]:
         columns = {n: v.values.tolist() for n, v in self.data.items() if v.dims == ("feature",)}

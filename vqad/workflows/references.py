@@ -8,6 +8,7 @@ import xarray as xr
 from vqad.autoencoder.encoder import Encoder
 from vqad.errors import InputError
 from vqad.states import States
+from vqad.support.files import fingerprint
 
 Encoders = Encoder | Mapping[str, Encoder]
 
@@ -35,10 +36,21 @@ def gathered(encoder: Encoders, result: Callable[[str | None, Encoder], xr.Datas
 
 
 def own_points(encoder: Encoder, states: States) -> list[dict[str, float]]:
-    """The encoder's training points, if they are points of the model behind `states`."""
-    model, origin = states.model, encoder.origin
-    if model and origin.points and origin.points[0].keys() == model.parameters.keys():
+    """The encoder's training points, if they are points of these states or of their model."""
+    origin, names = (
+        encoder.origin,
+        states.model.parameters if states.model else states.grid.point(0),
+    )
+    if origin.points and origin.points[0].keys() == names.keys():
         with suppress(InputError):
-            if model.signature(origin.points[0]) == origin.signature:
+            if signature(states, origin.points[0]) == origin.signature:
                 return origin.points
     return []
+
+
+def signature(states: States, point: Mapping[str, float]) -> str:
+    """Tells one model from another at a point, or else one set of states from another."""
+    if states.model:
+        return states.model.signature(point)
+    local = states.at(**point).reduced(range(min(3, states.sites))).values
+    return fingerprint(local.round(5).astype(complex).ravel() + 0)

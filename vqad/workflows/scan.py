@@ -10,11 +10,15 @@ import xarray as xr
 from vqad.autoencoder import readout, reference
 from vqad.autoencoder.circuit import Circuit
 from vqad.autoencoder.encoder import Encoder
+from vqad.errors import InputError
 from vqad.models import Grid
 from vqad.states import States, as_qubits
+from vqad.states.shadows import ShadowStates
 from vqad.support import progress
+from vqad.support.results import presented
 from vqad.workflows.boundaries import boundaries
 from vqad.workflows.references import Encoders, gathered, listed, own_points
+from vqad.workflows.snapshots import shadow_scan
 from vqad.workflows.solve import states_on
 
 RANDOM_ENCODERS = 16
@@ -48,11 +52,16 @@ def scan(
     """
     states = as_qubits(states)
     encoders = listed(encoder, states)
+    if isinstance(states, ShadowStates):
+        if shots is not None or options or backend != "exact":
+            raise InputError("Shadows are measurements already, and take no shots or backend.")
+        found = gathered(encoder, lambda name, one: shadow_scan(one, states))
+        return presented(found.assign_attrs(states.described()))
     if shots is not None or options or backend not in reference.BACKENDS:
         from vqad.workflows.sample import sample  # Qiskit loads only if it is needed
 
         device = "aer" if backend == "exact" else backend
-        return sample(encoder, states, backend=device, shots=shots, **options)
+        return presented(sample(encoder, states, backend=device, shots=shots, **options))
     by_circuit: dict[Circuit, list[Encoder]] = {}
     for one in encoders:
         by_circuit.setdefault(one.circuit, []).append(one)
@@ -79,7 +88,9 @@ def scan(
     for one, infidelity in zip(encoders, _infidelities(encoders, states), strict=True):
         maps[one]["infidelity"] = states.labelled(infidelity)
     advance(1)
-    return gathered(encoder, lambda name, one: maps[one])
+    return presented(
+        gathered(encoder, lambda name, one: maps[one]).assign_attrs(states.described())
+    )
 
 
 def controls(

@@ -53,7 +53,6 @@ def set_up(
     gates = experiment.circuit.entanglers
     if runner.program:
         gates = transpile.entanglers(runner.program.circuits[0])
-    model = states.model
     design = xr.Dataset(
         {
             "exact_score": states.labelled(experiment.exact),
@@ -67,9 +66,7 @@ def set_up(
             "mitigation": ",".join(methods) or "none",
             "preparation": "exact" if chosen is None else "fitted" if chosen.fitted else "supplied",
             "fidelity_target": chosen.target if chosen else FIDELITY,
-            "model": model.name if model else "states",
-            "sites": states.sites,
-            "boundary": "periodic" if states.periodic else "open",
+            **states.described(),
         },
     )
     return runner, design

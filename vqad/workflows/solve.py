@@ -80,7 +80,8 @@ def states_on(states: States, points: Grid) -> States:
     if isinstance(states, QubitStates):
         return as_qubits(states_on(states.spins, points))
     grid, model = states.grid, states.model
-    assert model is not None
+    if model is None:
+        return states.at(**points.axes)
     others = [name for name in points.axes if name not in grid.axes]
     if all((points.axes[name] == model.parameters[name]).all() for name in others):
         with suppress(InputError):

@@ -13,8 +13,10 @@ from vqad.autoencoder.ansatz import Ansatz, default_window
 from vqad.autoencoder.encoder import SUCCESS
 from vqad.autoencoder.training import Training, gradient_variance
 from vqad.errors import InputError
+from vqad.models.grid import describe
 from vqad.states import States, as_qubits
 from vqad.support import progress
+from vqad.support.results import presented
 from vqad.workflows.train import fit
 
 MAX_SETTINGS = 500
@@ -51,7 +53,10 @@ def sweep(
         Ansatz(ansatz, reference.sites, window=window),
         Training(starts=starts, steps=steps, seed=seed),
     )
-    return compared(reference, states, settings(*base, lists))
+    data = compared(reference, states, settings(*base, lists))
+    return presented(
+        data.assign_attrs(reference.described(), reference=describe(reference.grid.point(0)))
+    )
 
 
 def settings(

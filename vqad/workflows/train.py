@@ -14,6 +14,11 @@ from vqad.autoencoder.formats import Origin
 from vqad.autoencoder.training import Trainer, Training
 from vqad.errors import InputError, UntrainedWarning
 from vqad.states import States, as_qubits
+from vqad.states.shadows import ShadowStates
+from vqad.workflows.references import signature
+
+SHADOW_LAYERS = 2
+"""Each further layer widens the cone, and triples the snapshots that its estimate needs."""
 
 
 def train(
@@ -40,7 +45,7 @@ def train(
     Args:
         ansatz: "hardware-efficient", "trash-star", or a PennyLane quantum function
             `f(params, wires)`, which also needs the `shape` of `params`.
-        layers: of a built-in ansatz.
+        layers: of a built-in ansatz; by default 4, or 2 on shadows.
         trash: the trash qubits, or how many to take from the chain's ends (by default 2).
         window: the first and last qubit that the circuit acts on, in place of the chain's ends.
             On a long chain the default is the middle ten, unless `trash` lists qubits.
@@ -54,6 +59,8 @@ def train(
     sets = list(map(as_qubits, named.values()))
     if not all(isinstance(s, States) for s in sets) or len({s.sites for s in sets}) != 1:
         raise InputError("train() needs states of one size, such as states.at(delta=2, hx=0.3).")
+    if layers is None and ansatz == "hardware-efficient" and isinstance(sets[0], ShadowStates):
+        layers = SHADOW_LAYERS
     window = window or default_window(sets[0].sites, trash)
     family = Ansatz(ansatz, sets[0].sites, trash=trash, layers=layers, shape=shape, window=window)
     training = Training(cost, starts, steps, step_size, seed, backend)
@@ -69,7 +76,14 @@ def fit(ansatz: Ansatz, sets: Sequence[States], training: Training) -> list[Enco
     encoders = []
     for states, params, history in zip(sets, *Trainer(ansatz, sets, training)(), strict=True):
         angles = ansatz.angles(params)
-        cost = 1 - readout.probabilities(ansatz.circuit, angles, states)[..., 0].mean(axis=0)
+        if isinstance(states, ShadowStates):  # no joint state is known, but 1 − p₀ ≤ kA
+            cones = (readout.Encoded(ansatz.circuit, angles, [q]) for q in ansatz.circuit.trash)
+            factors = states.factors(np.arange(len(states)))
+            cost = np.sum(
+                [c.probabilities(factors(c.sites))[..., 1].mean(0) for c in cones], axis=0
+            )
+        else:
+            cost = 1 - readout.probabilities(ansatz.circuit, angles, states)[..., 0].mean(axis=0)
         order = np.argsort(cost, kind="stable")
         model = states.model
         points = model.complete(states.grid) if model else states.grid.points()
@@ -77,7 +91,7 @@ def fit(ansatz: Ansatz, sets: Sequence[States], training: Training) -> list[Enco
             model=model.name if model else None,
             boundary=model.boundary if model else None,
             points=[{n: float(v[p]) for n, v in points.items()} for p in range(len(states))],
-            signature=model.signature(states.grid.point(0)) if model else None,
+            signature=signature(states, states.grid.point(0)),
             ansatz=ansatz.name,
             layers=ansatz.layers,
             training={name: np.asarray(value).item() for name, value in asdict(training).items()},

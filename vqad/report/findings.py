@@ -4,10 +4,34 @@ import textwrap
 from collections import Counter
 from typing import Any
 
-from vqad.cli.common import table
+import xarray as xr
+
 from vqad.models.grid import describe
 from vqad.phases.features import LEVEL_CROSSING
 from vqad.report.summary import with_error
+
+
+def table(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def scores_text(scan: xr.Dataset) -> str:
+    """A line for each encoder of any scan."""
+    lines = []
+    for name, one in scan.groupby("reference") if "reference" in scan.dims else [("", scan)]:
+        score = one["score"]
+        text = f"scores from {score.min():.3f} to {score.max():.3f}"
+        if "score_error" in one:
+            text += f", typically ± {one['score_error'].median():.3f}"
+        text += (
+            f"; {one['compressed'].mean():.0%} compressed"
+            if one["trained"].all()
+            else "; UNTRAINED"
+        )
+        cells = counted(int(one["boundary"].sum()), "point")
+        lines.append(f"{name}: " * bool(name) + f"{text}; a candidate boundary at {cells}")
+    return "\n".join(lines)
 
 
 def counted(count: int, noun: str) -> str:

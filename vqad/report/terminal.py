@@ -2,47 +2,41 @@
 
 from typing import Any
 
-from vqad.cli.common import table
-from vqad.models.catalogue import CATALOGUE
 from vqad.models.grid import describe
-
-
-def catalogue() -> dict[str, Any]:
-    return {
-        name: {
-            "hamiltonian": entry.hamiltonian,
-            "sites": entry.make().sites,
-            "plane": entry.plane,
-            "references": list(entry.references),
-        }
-        for name, entry in CATALOGUE.items()
-    }
-
-
-def catalogue_text(listing: dict[str, Any]) -> str:
-    lines = []
-    for name, entry in listing.items():
-        plane = ", ".join(f"{axis} {a:g} to {b:g}" for axis, (a, b, _) in entry["plane"].items())
-        lines += [f"{name:<14}{entry['hamiltonian']}", f"{'':<14}{entry['sites']} sites; {plane}"]
-    return "\n".join(lines)
+from vqad.report.findings import counted, phases_text, table
 
 
 def summary_text(summary: dict[str, Any]) -> str:
+    return "\n\n".join(filter(None, [details_text(summary), finding_text(summary)])) + "\n"
+
+
+def finding_text(summary: dict[str, Any]) -> str:
+    if "phases" in summary:
+        return "\n".join(phases_text(summary))
+    return "Boundaries are candidates: at one size, a step may be only a level crossing." * (
+        "references" in summary
+    )
+
+
+def details_text(summary: dict[str, Any]) -> str:
+    """The states, and how training went."""
     grid = " x ".join(f"{size} {axis}" for axis, size in summary["grid"].items())
-    if dmrg := summary.get("dmrg"):
-        accuracy = (
-            "DMRG with bonds up to {bond_dimension} and truncation up to {truncation_error:.0e}"
-        )
-        accuracy = accuracy.format(**dmrg)
-    else:
-        accuracy = f"Largest residual {summary['max_residual']:.1e}"
+    kind = "ground states" if "sectors" in summary else "states"
     lines = [
-        f"{summary['model']}, {summary['sites']} sites, {summary['boundary']}: "
-        f"{summary['points']:,} ground states ({grid})",
-        f"{accuracy}; "
-        f"{summary['degenerate_points']:,} degenerate points; "
-        f"{len(summary['sectors'])} symmetry sector{'s' * (len(summary['sectors']) > 1)} in play",
+        "{model}, {sites} sites, {boundary}: {points:,}".format(**summary) + f" {kind} ({grid})"
     ]
+    if "sectors" in summary:
+        if dmrg := summary.get("dmrg"):
+            accuracy = "DMRG with bonds up to {bond_dimension}, truncation {truncation_error:.0e}"
+            accuracy = accuracy.format(**dmrg)
+            accuracy += f", {dmrg['unconverged_points']} UNCONVERGED" * bool(
+                dmrg["unconverged_points"]
+            )
+        else:
+            accuracy = f"Largest residual {summary['max_residual']:.1e}"
+        degenerate = counted(summary["degenerate_points"], "degenerate point")
+        sectors = counted(len(summary["sectors"]), "symmetry sector")
+        lines.append(f"{accuracy}; {degenerate}; {sectors} in play")
     if "references" in summary:
         rows = [["reference", "successes", "rate (68%)", "best 1-p0", "compressed", "spread"]]
         rows += [_row(name, one) for name, one in summary["references"].items()]
@@ -56,12 +50,6 @@ def summary_text(summary: dict[str, Any]) -> str:
             f"{controls['random_encoders']} random encoders, "
             f"{controls['lowest_identity_score']:.2f} with all angles zero.",
         ]
-    if "phases" in summary:
-        from vqad.cli.findings import phases_text
-
-        lines += ["", *phases_text(summary), ""]
-    elif "references" in summary:
-        lines.append("Boundaries are candidates: at one size, a step may be only a level crossing.")
     return "\n".join(lines)
 
 
@@ -83,10 +71,9 @@ def budget_text(summary: dict[str, Any]) -> str:
     source = f"Variances from the {summary['variances']}"
     if summary["variances"] != "exact states":
         source += f" of {summary['backend']}, with mitigation {summary['mitigation']}"
-    end = f"The plan is in {summary['file']}; `vqad submit --budget` uses it."
-    return "\n".join(
-        [f"{source}; {summary['points']:,} points.", "", *table(rows), "", *notes, end]
-    )
+    if "file" in summary:
+        notes.append(f"The plan is in {summary['file']}; `vqad submit --budget` uses it.")
+    return "\n".join([f"{source}; {summary['points']:,} points.", "", *table(rows), "", *notes])
 
 
 def scan_text(summary: dict[str, Any], dry_run: bool = False) -> str:
@@ -94,7 +81,9 @@ def scan_text(summary: dict[str, Any], dry_run: bool = False) -> str:
 
     if dry_run and (quotes := summary.get("quotes") or [summary["quote"]] * bool(summary["quote"])):
         return "\n".join([*map(text, quotes), "Dry run: nothing was sent."])
-    kind = " (simulated)" if summary.get("simulated") else ""
+    kind = {True: " (simulated)", False: "", None: " (imported counts)"}[
+        summary.get("simulated", False)
+    ]
     lines = [f"Scan {summary['name']!r} on {summary['backend']}{kind}: {summary['state']}"]
     if "jobs" in summary:
         lines[0] += f"; {summary['measured']:,} of {summary['points']:,} points measured"
@@ -111,7 +100,8 @@ def scan_text(summary: dict[str, Any], dry_run: bool = False) -> str:
         ]
         for name, one in summary["references"].items():
             name += "" if one["trained"] else " (UNTRAINED)"
-            cost = [name, f"{one['total_shots']:,}", f"about {one['qpu_seconds']:,.0f} s"]
+            time = "" if one["qpu_seconds"] is None else f"about {one['qpu_seconds']:,.0f} s"
+            cost = [name, f"{one['total_shots']:,}", time]
             quality = [f"{one['median_error']:.4f}", f"{one['rms_from_exact']:.4f}"]
             rows.append([*cost, *quality, str(one["boundary_cells"])])
         lines += ["", *table(rows), "", f"Mitigation: {summary['mitigation']}."]
@@ -122,10 +112,10 @@ def scan_text(summary: dict[str, Any], dry_run: bool = False) -> str:
         if "phases" in summary:
             counts = ", ".join(f"{name}: {count:,}" for name, count in summary["phases"].items())
             lines.append(f"Points by measured phase: {counts}.")
-        lines.append(f"The scan is in {summary['file']}")
+        lines += [f"The scan is in {summary['file']}"] if "file" in summary else []
     if summary["state"] == "running":
         lines.append("Collect it later with `vqad fetch`.")
-    elif summary["state"] != "complete":
+    elif summary["state"] not in ("complete", "measured"):
         lines.append("Repeat the same `vqad submit` to send the rest.")
     return "\n".join(lines)
 
@@ -140,4 +130,5 @@ def _row(name: str, one: dict[str, Any]) -> list[str]:
     row.append(f"{one['best_global_cost']:.1e}")
     if not one["trained"]:
         return [*row, "UNTRAINED", ""]
-    return [*row, f"{one['compressed_share']:.0%}", f"{one['median_spread']:.2f}"]
+    spread = "" if one["median_spread"] is None else f"{one['median_spread']:.2f}"
+    return [*row, f"{one['compressed_share']:.0%}", spread]

@@ -1,0 +1,69 @@
+"""The commands that take results away, and bring counts in."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from vqad.cli.common import Dir, Json, app, reporting
+from vqad.cli.shots import At, Fidelity, Name, Preparation, References, selection
+from vqad.errors import InputError
+
+
+@app.command()
+def export(
+    folder: Dir,
+    circuits: Annotated[
+        bool, Option("--circuits", help="Write one OpenQASM 3 circuit a point, for any device.")
+    ] = False,
+    references: References = None,
+    at: At = None,
+    name: Annotated[
+        str | None, Option(help="Of the circuits' folder.  [default: the reference's]")
+    ] = None,
+    preparation: Preparation = None,
+    fidelity: Fidelity = None,
+    as_json: Json = False,
+) -> None:
+    """Write the results as tidy CSV files, or with --circuits the circuits of a scan."""
+    with reporting(as_json):
+        if circuits:
+            from vqad.study.scans import export_folder
+
+            paths = export_folder(
+                folder, references or [], selection(at), name, preparation, fidelity
+            )
+        elif references or at or name or preparation or fidelity:
+            raise InputError("Those options go with --circuits. The tables hold every result.")
+        else:
+            from vqad.study.outputs import export
+
+            paths = export(folder)
+    text = f"{len(paths):,} circuits are in {paths[0].parent}, with points.csv to list them."
+    files = list(map(str, paths))
+    print(json.dumps({"files": files}) if as_json else text if circuits else "\n".join(files))
+
+
+@app.command("import")
+def import_counts(
+    folder: Dir,
+    counts: Annotated[Path, Argument(help="A JSON or CSV file.")],
+    bit_order: Annotated[
+        str, Option(help="little if a bitstring ends with trash[0], as in Qiskit; else big.")
+    ],
+    circuits: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Which export they belong to, if there are several."),
+    ] = None,
+    device: Annotated[str, Option(help="A label for where they were taken.")] = "elsewhere",
+    name: Name = None,
+    as_json: Json = False,
+) -> None:
+    """Make a scan with error bars from counts taken with exported circuits."""
+    with reporting(as_json):
+        from vqad.report import terminal
+        from vqad.study.scans import import_folder
+
+        summary = import_folder(folder, counts, circuits, name, bit_order.lower(), device)
+    print(json.dumps(summary) if as_json else terminal.scan_text(summary))

@@ -1,0 +1,1 @@
+"""Reading users' own states, parameters and counts. Nothing is ever unpickled."""

@@ -1,0 +1,108 @@
+"""Tables of text, as editors and spreadsheets save them."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vqad.errors import InputError
+from vqad.support.files import read_text
+
+_NUMBER = re.compile(r"\(?[-+−]?(\d|[.,]\d|nan|inf)[-+−\d.,eij ()naf]*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as text, with each row's line in the file. `header` is empty if there is none."""
+
+    path: Path
+    header: list[str]
+    rows: list[list[str]]
+    lines: list[int]
+    decimal_comma: bool
+
+    def numbers(self, column: int) -> np.ndarray:
+        """Real if they all are, or else complex."""
+        values = np.empty(len(self.rows), complex)
+        for k, row in enumerate(self.rows):
+            text = row[column].replace("−", "-").replace(" ", "").lower()
+            text = re.sub(r"i(?=\)?$)", "j", text.replace(",", ".") if self.decimal_comma else text)
+            try:
+                values[k] = complex(text)
+            except ValueError:
+                raise self.error(k, f"{row[column][:40]!r} is not a number") from None
+        return values if values.imag.any() else values.real
+
+    def error(self, row: int, problem: str) -> InputError:
+        return InputError(f"{self.path}, line {self.lines[row]}: {problem}.")
+
+
+def read_table(path: Path, what: str) -> Table:
+    """Cells lie between tabs, semicolons, commas or else spaces. Empty rows and columns, comments
+    and a title are passed over. The last row of words before the numbers is the header."""
+    lines = [
+        (k, line) for k, line in enumerate(read_text(path, what).splitlines(), 1) if line.strip()
+    ]
+    sample = [line.strip(" ") for _, line in lines if not line.lstrip().startswith("#")][-50:]
+    marks = (mark for mark in "\t;," if 2 * sum(mark in line for line in sample) > len(sample))
+    mark = next(marks, None)
+
+    def cells(line: str) -> list[str]:
+        line = line.lstrip(" ").removeprefix("#")
+        try:
+            parts = (
+                next(csv.reader([line], delimiter=mark, skipinitialspace=True))
+                if mark
+                else line.split()
+            )
+        except csv.Error as error:
+            raise InputError(f"{path} is not a table: {error}.") from None
+        return [part.strip() for part in parts]
+
+    rows = [(k, line.lstrip().startswith("#"), row) for k, line in lines if any(row := cells(line))]
+    numeric = [
+        not comment and 2 * sum(map(_is_number, row)) >= sum(map(bool, row))
+        for _, comment, row in rows
+    ]
+    filled = Counter(
+        sum(map(bool, row[2])) for row, good in zip(rows, numeric, strict=True) if good
+    )
+    if not filled:
+        raise InputError(f"The {what} {path} holds no rows of numbers.")
+    # A title may hold a number too, but has fewer cells than the table.
+    usual = filled.most_common(1)[0][0]
+    first = next(
+        k for k, row in enumerate(rows) if numeric[k] and sum(map(bool, row[2])) * 2 > usual
+    )
+    body = [(k, row) for k, comment, row in rows[first:] if not comment]
+    used = sorted({c for _, row in body for c, cell in enumerate(row) if cell})
+
+    def picked(row: list[str]) -> list[str]:
+        return [row[c] if c < len(row) else "" for c in used]
+
+    header = rows[first - 1][2] if first else []
+    named = sum(map(bool, picked(header)))
+    is_header = named == sum(map(bool, header)) and named >= max(1, len(used) - 1)
+    numbers = [k for k, _ in body]
+    table = [picked(row) for _, row in body]
+    return Table(path, picked(header) if is_header else [], table, numbers, mark in (";", "\t"))
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def read_parameters(path: Path) -> dict[str, np.ndarray]:
+    """The named columns of a parameter table. A first one that has no name numbers the rows."""
+    table = read_table(path, "parameter table")
+    names = [name for name in table.header if name]
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"{path} needs a header that gives each parameter its own name.")
+    columns = {name: table.numbers(k) for k, name in enumerate(table.header) if name}
+    for name, values in columns.items():
+        if (bad := np.flatnonzero(~np.isfinite(values) | (values.imag != 0))).size:
+            raise table.error(bad[0], f"{name} is not a finite real number")
+    return columns

@@ -1,0 +1,108 @@
+"""What is made from a folder's stored results: its figures, its page and its tables."""
+
+import os
+import tomllib
+from collections.abc import Hashable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from vqad.errors import InputError
+from vqad.report import figures
+from vqad.study.folder import Folder
+from vqad.support import netcdf
+from vqad.support.files import write_text
+from vqad.support.sheets import write_csv
+
+KINDS = ("results", *figures.EXTRAS, "budget")
+
+
+def stored(
+    folder: Folder, strict: bool = True
+) -> tuple[dict[str, xr.Dataset], dict[str, xr.Dataset]]:
+    """The folder's files by kind, and scans by name. Unless `strict`, none that is damaged."""
+    paths = [(folder.path / f"{kind}.nc", kind) for kind in KINDS]
+    paths += [(path, "scan") for path in sorted(folder.path.glob("scans/[!.]*.nc"))]
+    parts: dict[str, xr.Dataset] = {}
+    scans: dict[str, xr.Dataset] = {}
+    for path, kind in paths:
+        if path.exists():
+            with suppress(*() if strict else [InputError]):
+                (scans if kind == "scan" else parts)[path.stem] = netcdf.read(path, kind)
+    if strict and not parts:
+        raise InputError(f"{folder.path} has no results.nc.")
+    return parts, scans
+
+
+def write_page(folder: Folder) -> list[Path]:
+    """Bring report.html up to date. A file of that name that vqad did not write is left alone."""
+    from vqad.report.page import page
+
+    parts, scans = stored(folder, strict=False)
+    path = folder.path / "report.html"
+    if not parts or (path.exists() and b'name="generator" content="vqad"' not in path.read_bytes()):
+        return []
+    write_text(path, page(parts, scans, folder.path / "figures"))
+    return [path]
+
+
+def compared(folder: Folder) -> dict[str, float]:
+    """Draw where both methods agree, if the folder has their results for the same states."""
+    place = folder.path / "figures"
+    for stale in place.glob("agreement.p??"):
+        stale.unlink()
+    with suppress(InputError):
+        both = [netcdf.read(folder.path / f"{kind}.nc", kind) for kind in ("embed", "results")]
+        one, other = (tomllib.loads(data.attrs["study"]) for data in both)
+        if all(one.get(table) == other.get(table) for table in ("model", "grid", "states")):
+            from vqad.workflows.agreement import agreement
+
+            result = agreement(both[1], both[0])
+            figures.draw_extra(result, "agreement", place)
+            return {f"agreement_{n}": result.attrs[n] for n in ("share", "adjusted_rand_index")}
+    return {}
+
+
+def redraw(out: str | os.PathLike[str]) -> list[Path]:
+    """Rebuild a run folder's figures and page from its stored results."""
+    folder = Folder(Path(out))
+    (parts, scans), place, paths = stored(folder), folder.path / "figures", []
+    with folder.claimed():
+        for kind, data in parts.items():
+            if kind in figures.EXTRAS:
+                paths += figures.draw_extra(data, kind, place)
+            else:
+                paths += (figures.draw if kind == "results" else figures.draw_budget)(data, place)
+        paths += place.glob("agreement.p??") if compared(folder) else []
+        for name, scan in scans.items():
+            paths += figures.draw_scan(scan, place, name)
+        return paths + write_page(folder)
+
+
+def export(out: str | os.PathLike[str]) -> list[Path]:
+    """Write a run folder's results as tidy CSV files, in its folder `export`."""
+    folder = Folder(Path(out))
+    parts, scans = stored(folder)
+    tables = {}
+    for name, data in (parts | {f"scan-{name}": scan for name, scan in scans.items()}).items():
+        if "layout" in data:
+            data = data.assign(layout_x=data["layout"][..., 0], layout_y=data["layout"][..., 1])
+        lead = next(
+            n for n in ("score", "shots", "energy", "layout_x", "feature_kind", "cost") if n in data
+        )
+        tables[name] = _tidy(data, data[lead].dims)
+        if "feature_kind" in data and name != "locate":
+            tables[f"{name}-features"] = _tidy(data, ("feature",))
+    paths = [folder.path / "export" / f"{name}.csv" for name in tables]
+    with folder.claimed():
+        for path, table in zip(paths, tables.values(), strict=True):
+            write_csv(table, path)
+    return paths
+
+
+def _tidy(data: xr.Dataset, dims: tuple[Hashable, ...]) -> Any:
+    """One row for each entry along `dims`, and a column for each variable that varies with them."""
+    names = [name for name, values in data.items() if values.dims and set(values.dims) <= set(dims)]
+    return data[names].to_dataframe(dims).reset_index()

@@ -1,0 +1,172 @@
+"""Where a study's states come from: a model on a grid, or the user's own files."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vqad.errors import InputError, unknown
+from vqad.loaders import files
+from vqad.loaders.states import is_shadow, load_shadows, load_states, matching
+from vqad.models import CATALOGUE, Grid, Model, from_terms
+from vqad.models.grid import span
+from vqad.solvers import exact
+from vqad.solvers.choice import Solver
+from vqad.solvers.mps.problem import runs_key
+from vqad.states import States
+from vqad.states.shadows import ShadowStates
+from vqad.study import runfile
+from vqad.study.folder import Folder
+from vqad.study.settings import ModelTable, Range, ScalingTable, Settings, StatesTable
+from vqad.support.records import validated
+from vqad.workflows.family import Family
+
+
+class Modelled:
+    """`[model]`, `[grid]` and `[solver]`."""
+
+    shadows, content = False, ""
+
+    def __init__(self, table: ModelTable, settings: Settings) -> None:
+        self.settings, self.model = settings, _model(table)
+        if not settings.grid and self.model.parameters:
+            raise InputError(f"[grid] is missing. Give it {', '.join(self.model.parameters)}.")
+        self.grid = Grid.of({name: _axis(name, given) for name, given in settings.grid.items()})
+        self.model.complete(self.grid)
+        options = settings.solver.model_dump(exclude={"cache_gb"})
+        self.solver = Solver(self.model, self.grid, **options)
+        self.cache_gb = settings.solver.cache_gb or exact.CACHE_GB
+        self.sites, self.local_dim = self.model.sites, self.model.local_dim
+        self.patterns = self.model.patterns
+
+    def check_room(self, folder: Folder) -> None:
+        self.solver.require_room(folder.cache, self.cache_gb)
+
+    def states(self, folder: Folder) -> States:
+        return self.solver.solve(folder.stage("states", self.solver.problem.key))
+
+    def family(self, folder: Folder) -> Family | None:
+        """The sizes that test boundaries."""
+        table = self.settings.scaling or ScalingTable()
+        runs = folder.cache / f"states-{runs_key(self.solver.bond)}"
+        return Family.of(self.solver, table.sizes, table.boundary, runs)
+
+    def resolve(self, tables: dict[str, Any]) -> None:
+        model = self.model
+        tables["model"] = (
+            {"name": None, "sites": model.sites} | tables["model"] | {"name": model.name}
+        )
+        tables["solver"] = {
+            "method": self.solver.name,
+            **tables["solver"],
+            "cache_gb": self.cache_gb,
+        }
+
+    def points(self, given: dict[str, Any]) -> Grid:
+        """A parameter left out takes the grid's only value, or else the model's default."""
+        for name in given:
+            if name not in self.model.parameters:
+                raise unknown("key", name, [*self.model.parameters, "file"])
+        fixed = {name: values[0] for name, values in self.grid.axes.items() if values.size == 1}
+        values = {**self.model.parameters, **fixed, **given}
+        if missing := [name for name, value in values.items() if value is None]:
+            raise InputError(f"It needs a value for {missing[0]}.")
+        points = Grid.of(values)
+        _ = replace(self.solver, grid=points).problem
+        return points
+
+    def usual(self) -> dict[str, Grid]:
+        """The references that the catalogue suggests for this model."""
+        if not (entry := runfile.built_in(self.model.name)):
+            return {}
+        points = {n: dict(zip(entry.plane, at, strict=True)) for n, at in entry.references.items()}
+        return {name: self.points(point) for name, point in points.items()}
+
+
+class Imported:
+    """`[states]`. `content` changes whenever the files do."""
+
+    patterns: tuple[str, ...] = ()
+
+    def __init__(self, table: StatesTable, base: Path) -> None:
+        self.table = table.model_dump(exclude_none=True)
+        for name in self.table.keys() & {"file", "parameters"}:
+            self.table[name] = str((base / self.table[name].replace("\\", "/")).absolute())
+        path, parameters = Path(self.table["file"]), self.table.get("parameters")
+        is_archive = "*" not in path.name and path.suffix.lower() not in (".npy", *files.TEXT)
+        if is_archive and is_shadow(files.named_arrays(path)):
+            states = load_shadows(path, None, parameters, boundary=table.boundary)
+        else:
+            options = table.model_dump(include={"qubit_order", "variable", "boundary"})
+            states = load_states(path, parameters, **options)
+        label = table.name or path.stem
+        self.loaded = replace(states, data=states.data.assign_attrs(model=label))
+        self.grid, self.sites, self.local_dim = states.grid, states.sites, states.local_dim
+        self.shadows = isinstance(states, ShadowStates)
+        digest = hashlib.sha256(np.array([states.keys, *states.grid.points().values()]).tobytes())
+        for one in matching(path):
+            with one.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        self.content = digest.hexdigest()[:16]
+
+    def check_room(self, folder: Folder) -> None:
+        """The states stay where they are."""
+
+    def states(self, folder: Folder) -> States:
+        return self.loaded
+
+    def family(self, folder: Folder) -> Family | None:
+        return None
+
+    def resolve(self, tables: dict[str, Any]) -> None:
+        tables["states"] = self.table
+        del tables["grid"], tables["solver"]
+
+    def points(self, given: dict[str, Any]) -> Grid:
+        points = Grid.of(given)
+        self.grid.select(points.axes)
+        return points
+
+    def usual(self) -> dict[str, Grid]:
+        return {"first": Grid.of(self.grid.point(0))}
+
+
+def source_of(settings: Settings, base: Path) -> Modelled | Imported:
+    if settings.states is None:
+        if settings.model is None:
+            raise InputError("model is missing. A run file needs [model], or else [states].")
+        return Modelled(settings.model, settings)
+    if extra := settings.model_fields_set & {"model", "solver", "scaling"} or (
+        settings.grid and {"grid"}
+    ):
+        raise InputError(f"[states] takes the place of [{min(extra)}]. Drop one of them.")
+    return Imported(settings.states, base)
+
+
+def _model(table: ModelTable) -> Model:
+    entry = runfile.built_in(table.name)
+    if table.terms is not None:
+        if entry:
+            raise InputError(f"{table.name} is a built-in model. Drop its name or [model.terms].")
+        if table.sites is None:
+            raise InputError("model.sites is missing.")
+        options: dict[str, Any] = {"boundary": table.boundary, "filling": table.filling}
+        return from_terms(table.terms, table.sites, name=table.name or "custom", **options)
+    if table.name is None:
+        raise InputError("[model] needs a built-in name (see `vqad models`) or [model.terms].")
+    if entry is None:
+        raise unknown("model", table.name, CATALOGUE)
+    if table.filling is not None:
+        raise InputError("model.filling goes with [model.terms], not with a built-in model.")
+    model = entry.make(boundary=table.boundary)
+    return model if table.sites is None else model.resized(table.sites)
+
+
+def _axis(name: str, given: Any) -> Any:
+    if isinstance(given, dict):
+        if "step" in given:
+            raise InputError(f"grid.{name} takes start, stop and a number of points, not a step.")
+        return span(**validated(Range, given, f"grid.{name}.").model_dump())
+    return given if np.iterable(given) else [given]
