@@ -29,7 +29,7 @@ def export(
     """Write the results as tidy CSV files, or with --circuits the circuits of a scan."""
     with reporting(as_json):
         if circuits:
-            from vqad.study.scans import export_folder
+            from vqad.study.elsewhere import export_folder
 
             paths = export_folder(
                 folder, references or [], selection(at), name, preparation, fidelity
@@ -63,7 +63,7 @@ def import_counts(
     """Make a scan with error bars from counts taken with exported circuits."""
     with reporting(as_json):
         from vqad.report import terminal
-        from vqad.study.scans import import_folder
+        from vqad.study.elsewhere import import_folder
 
         summary = import_folder(folder, counts, circuits, name, bit_order.lower(), device)
     print(json.dumps(summary) if as_json else terminal.scan_text(summary))

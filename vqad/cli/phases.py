@@ -12,7 +12,7 @@ def locate(study: Study, out: Out = None, overrides: Set = None, as_json: Json =
     """Find the critical points on a line, extrapolated in size."""
     with reporting(as_json):
         from vqad.report import findings
-        from vqad.report.summary import of_located
+        from vqad.report.phase_summary import of_located
         from vqad.study.extras import locate_study
         from vqad.study.runfile import parse_overrides
 
@@ -38,7 +38,7 @@ def embed(
     chosen = {f"embedding.{name}": value for name, value in given.items() if value is not None}
     with reporting(as_json) as notes:
         from vqad.report import findings
-        from vqad.report.summary import of_embedding
+        from vqad.report.phase_summary import of_embedding
         from vqad.study.embedding import embed_study
         from vqad.study.runfile import parse_overrides
 
@@ -69,7 +69,7 @@ def sweep(
     given = {"step_size": step_size, "cost": cost, "layers": layers, "trash": trash}
     with reporting(as_json):
         from vqad.report import findings
-        from vqad.report.summary import of_sweep
+        from vqad.report.phase_summary import of_sweep
         from vqad.study.extras import sweep_study
         from vqad.study.runfile import parse_list, parse_overrides
 

@@ -28,16 +28,14 @@ def read_counts(source: Any, points: int, bits: int, bit_order: str) -> np.ndarr
         raise unknown("bit order", str(bit_order), ["big", "little"])
     counts, seen = np.zeros((points, 2**bits), np.int64), set()
     for where, point, outcome, count in _entries(source, points):
-        number = re.fullmatch(
-            r"(?:point-)?(\d{1,9})(?:\.0|\.qasm)?", str(point).strip(), re.IGNORECASE
-        )
+        number = re.fullmatch(r"(?:point-)?(\d{1,9})(?:\.0|\.qasm)?", _plain(point), re.IGNORECASE)
         if not number or int(number[1]) >= points:
             raise InputError(f"{where}: {str(point)[:40]!r} is not a point from 0 to {points - 1}.")
         # Spreadsheets drop leading zeros.
         text = str(outcome).strip("' ").replace(" ", "").zfill(bits if str(outcome).strip() else 0)
         if not re.fullmatch(f"[01]{{{bits}}}", text):
             raise InputError(f"{where}: {text[:40]!r} is not a string of {bits} trash bits.")
-        if not (whole := re.fullmatch(r"(\d{1,12})(\.0+)?", str(count).strip())):
+        if not (whole := re.fullmatch(r"(\d{1,12})(\.00?)?", _plain(count))):
             raise InputError(f"{where}: {str(count)[:40]!r} is not a whole number of shots.")
         cell = int(number[1]), int(text[:: 1 if bit_order == "big" else -1], 2)
         if cell in seen:
@@ -47,6 +45,12 @@ def read_counts(source: Any, points: int, bits: int, bit_order: str) -> np.ndarr
     if not counts.any():
         raise InputError("There are no counts.")
     return counts
+
+
+def _plain(number: Any) -> str:
+    """With any exponent written out."""
+    text = str(number).strip()
+    return str(float(text)) if re.fullmatch(r"\d+(\.\d+)?[eE][+-]?\d{1,2}", text) else text
 
 
 def _entries(source: Any, points: int) -> Iterator[Entry]:

@@ -11,7 +11,8 @@ import numpy as np
 from vqad.errors import InputError
 from vqad.support.files import read_text
 
-_NUMBER = re.compile(r"\(?[-+−]?(\d|[.,]\d|nan|inf)[-+−\d.,eij ()naf]*", re.IGNORECASE)
+_NUMBER = re.compile(r"('|point-)?\(?[-+−]?(\d|[.,]\d|nan|inf)[-+−\d.,eij ()naf]*(qasm)?", re.I)
+_COMMENT = re.compile(r"\s*#(?!DIV/0!|N/A|VALUE!|REF!|NUM!|NAME\?)")
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def read_table(path: Path, what: str) -> Table:
     mark = next(marks, None)
 
     def cells(line: str) -> list[str]:
-        line = line.lstrip(" ").removeprefix("#")
+        line = _COMMENT.sub("", line.lstrip(" "), 1) if _COMMENT.match(line) else line.lstrip(" ")
         try:
             parts = (
                 next(csv.reader([line], delimiter=mark, skipinitialspace=True))
@@ -62,33 +63,34 @@ def read_table(path: Path, what: str) -> Table:
             raise InputError(f"{path} is not a table: {error}.") from None
         return [part.strip() for part in parts]
 
-    rows = [(k, line.lstrip().startswith("#"), row) for k, line in lines if any(row := cells(line))]
-    numeric = [
-        not comment and 2 * sum(map(_is_number, row)) >= sum(map(bool, row))
-        for _, comment, row in rows
-    ]
+    rows = [(k, bool(_COMMENT.match(line)), row) for k, line in lines if any(row := cells(line))]
+    numeric = [not comment and any(map(_is_number, row)) for _, comment, row in rows]
     filled = Counter(
         sum(map(bool, row[2])) for row, good in zip(rows, numeric, strict=True) if good
     )
     if not filled:
         raise InputError(f"The {what} {path} holds no rows of numbers.")
-    # A title may hold a number too, but has fewer cells than the table.
     usual = filled.most_common(1)[0][0]
-    first = next(
-        k for k, row in enumerate(rows) if numeric[k] and sum(map(bool, row[2])) * 2 > usual
-    )
+
+    def is_data(k: int) -> bool:
+        """A title may hold a number too, but no full row of words comes before it."""
+        full = sum(map(_is_number, rows[k][2])) * 2 > usual
+        wordy = not numeric[k + 1] and not rows[k + 1][1] if k + 1 < len(rows) else False
+        headed = k > 0 and sum(map(bool, rows[k - 1][2])) >= usual
+        return numeric[k] and (full or headed or not wordy)
+
+    first = next(filter(is_data, range(len(rows))), numeric.index(True))
     body = [(k, row) for k, comment, row in rows[first:] if not comment]
-    used = sorted({c for _, row in body for c, cell in enumerate(row) if cell})
+    # A column of notes, or an empty one, is no data.
+    used = sorted({c for _, row in body for c, cell in enumerate(row) if _is_number(cell)})
 
     def picked(row: list[str]) -> list[str]:
         return [row[c] if c < len(row) else "" for c in used]
 
-    header = rows[first - 1][2] if first else []
-    named = sum(map(bool, picked(header)))
-    is_header = named == sum(map(bool, header)) and named >= max(1, len(used) - 1)
-    numbers = [k for k, _ in body]
-    table = [picked(row) for _, row in body]
-    return Table(path, picked(header) if is_header else [], table, numbers, mark in (";", "\t"))
+    header = picked(rows[first - 1][2]) if first else []
+    is_header = sum(map(bool, header)) >= max(1, len(used) - 1)
+    table, numbers = [picked(row) for _, row in body], [k for k, _ in body]
+    return Table(path, header if is_header else [], table, numbers, mark in (";", "\t"))
 
 
 def _is_number(cell: str) -> bool:

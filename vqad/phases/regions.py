@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from vqad.phases.features import CANDIDATE, CROSSOVER, TRANSITIONS
+from vqad.phases.kinds import CANDIDATE, CROSSOVER, TRANSITIONS
 
 LEAST_CONFIRMED, LEAST_SHARE = 3, 0.2
 """A border needs so many confirmed crossings, and that share of all of its crossings."""

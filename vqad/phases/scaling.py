@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from vqad.phases.features import LONE_STEP, Feature, nearest
+from vqad.phases.kinds import LONE_STEP, Feature, nearest
 from vqad.phases.profile import Jump, Peak, Profile
 
 POWERS = 0.7, 8.0

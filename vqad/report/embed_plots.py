@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from vqad.report import panels as draw
-from vqad.report import summary
+from vqad.report import phase_summary
 from vqad.report.panels import BLUE, GREY, ORANGE
 from vqad.report.phase_plots import PHASES, colours, draw_phases
 
@@ -38,7 +38,7 @@ def embedding(data: xr.Dataset) -> Figure:
         draw.title(panels, k, f"the same, by {draw.symbol(axis)}")
     if tested:
         draw_phases(panels[2], data, part, axes)
-        draw.title(panels, 2, f"phases, {summary.tested(data)}")
+        draw.title(panels, 2, f"phases, {phase_summary.tested(data)}")
     else:
         _labels(panels[2], part["phase"])
         draw.title(panels, 2, "clusters; no size test confirms them")
@@ -86,7 +86,7 @@ def perplexity(data: xr.Dataset) -> Figure:
         labels = one["cluster_by_perplexity"]
         _scatter(panel, one["layout_by_perplexity"], labels)
         text = f"perplexity {int(one['perplexity'])}: K = {int(labels.max()) + 1}"
-        if len(draw.scanned(data)) == 1 and len(changes := summary.changes(labels)) < 4:
+        if len(draw.scanned(data)) == 1 and len(changes := phase_summary.changes(labels)) < 4:
             text += f", at {', '.join(f'{value:.3g}' for value in changes)}"
         draw.title(panels, k, text)
     return figure
@@ -154,7 +154,7 @@ def _images(data: xr.Dataset) -> Figure:
         if "label" in data:
             text += f": {float(data['neighbour_agreement'][k]):.1%} beside their own kind"
         draw.title(panels, k, text)
-    draw.legend(figure, columns=10)
+    draw.legend(figure, columns=5)
     return figure
 
 

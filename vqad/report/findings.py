@@ -7,8 +7,8 @@ from typing import Any
 import xarray as xr
 
 from vqad.models.grid import describe
-from vqad.phases.features import LEVEL_CROSSING
-from vqad.report.summary import with_error
+from vqad.phases.kinds import LEVEL_CROSSING
+from vqad.report.phase_summary import with_error
 
 
 def table(rows: list[list[str]]) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.colors import to_hex
 
-from vqad.report import findings, panels, summary, terminal
+from vqad.report import findings, panels, phase_summary, summary, terminal
 from vqad.report.phase_plots import PHASES
 
 MAP_POINTS = 160
@@ -35,16 +35,16 @@ def page(parts: Mapping[str, xr.Dataset], scans: Mapping[str, xr.Dataset], figur
     results, texts = parts.get("results"), dict.fromkeys(SECTIONS, "")
     leads = []
     if "locate" in parts:
-        located = summary.of_located(parts["locate"])
+        located = phase_summary.of_located(parts["locate"])
         leads.append("\n".join([findings.located_text(located), *located["warnings"]]))
     if results is not None:
         facts = summary.summarise(results)
         leads.append(terminal.finding_text(facts))
         texts["Training"] = terminal.details_text(facts)
     if "embed" in parts:
-        leads.append(findings.embedding_text(summary.of_embedding(parts["embed"])))
+        leads.append(findings.embedding_text(phase_summary.of_embedding(parts["embed"])))
     if "sweep" in parts:
-        texts["Training"] += "\n\n" + findings.sweep_text(summary.of_sweep(parts["sweep"]))
+        texts["Training"] += "\n\n" + findings.sweep_text(phase_summary.of_sweep(parts["sweep"]))
     if "budget" in parts:
         texts["Budget"] = terminal.budget_text(summary.of_budget(parts["budget"]))
     texts["Measured against exact"] = "\n\n".join(

@@ -13,9 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
-from vqad.phases.features import CANDIDATE, CROSSOVER, FIRST_ORDER, LEVEL_CROSSING, TRANSITIONS
+from vqad.phases.kinds import CANDIDATE, CROSSOVER, FIRST_ORDER, LEVEL_CROSSING, TRANSITIONS
 from vqad.report import panels as draw
-from vqad.report import summary
+from vqad.report import phase_summary
 from vqad.report.panels import BLUE, GREY, ORANGE, PINK
 
 PHASES = to_rgba_array(
@@ -64,7 +64,7 @@ def draw_phases(panel: Axes, data: xr.Dataset, part: xr.Dataset, axes: Sequence[
         draw.heat(panel, part["phase"], shade)
         if len(axes) == 2:
             _boundaries(panel, data, axes)
-    for k, region in enumerate(summary.regions(data)):
+    for k, region in enumerate(phase_summary.regions(data)):
         shown = region["order"][: 1 if any(" " in s["string"] for s in region["order"][:2]) else 2]
         strings = ", ".join(f"⟨{s['string']}⟩ = {s['inside']:.2f}" for s in shown)
         label = f"phase {k}" + f": {strings}".replace("-", "−") * bool(strings)
@@ -99,14 +99,19 @@ def scaling(data: xr.Dataset) -> Figure:
         )
         panel.set(xlabel="$1/N$", ylabel=draw.symbol(axis), xlim=(0, None))
         panel.ticklabel_format(useOffset=False)
-        text = f"{draw.symbol(axis)} = {summary.with_error(value, error)}".replace("-", "−")
+        text = f"{draw.symbol(axis)} = {phase_summary.with_error(value, error)}".replace("-", "−")
         draw.title(panels, k, f"{text}, {one['feature_kind'].item()}")
     draw.legend(figure, columns=4 if shown.size else 3)
     return figure
 
 
 def _heading(data: xr.Dataset, fixed: dict[str, float], where: str = "") -> list[str]:
-    return [draw.plain(data.attrs["model"]), draw.position(fixed), where, summary.tested(data)]
+    return [
+        draw.plain(data.attrs["model"]),
+        draw.position(fixed),
+        where,
+        phase_summary.tested(data),
+    ]
 
 
 def _transitions(data: xr.Dataset) -> np.ndarray:
@@ -140,7 +145,7 @@ def _boundaries(panel: Axes, data: xr.Dataset, axes: Sequence[str]) -> None:
     kinds, lines = data["feature_kind"].values, data["feature_line"].values
     confirmed = np.isin(kinds, TRANSITIONS)
     panel.set(xlim=panel.get_xlim(), ylim=panel.get_ylim())
-    for line in summary.boundary_lines(data):
+    for line in phase_summary.boundary_lines(data):
         # Lines along the two axes place a boundary a little differently, which makes it zigzag.
         points[line[1:-1]] = (points[line[:-2]] + 2 * points[line[1:-1]] + points[line[2:]]) / 4
         for pair in map(list, pairwise(line)):
@@ -186,7 +191,7 @@ def sweep(data: xr.Dataset) -> Figure:
         textwrap.shorten(
             "step {step_size:g}, {cost}, {layers} layers, trash {trash}".format(**row), 50
         )
-        for row in summary.of_sweep(data)["settings"]
+        for row in phase_summary.of_sweep(data)["settings"]
     ]
     for k, panel in enumerate(panels):
         panel.set_yticks(rows, labels if k == 0 else [""] * len(rows))

@@ -15,9 +15,9 @@ from vqad.report import (
     findings,
     panels,
     phase_plots,
+    phase_summary,
     plots,
     shot_plots,
-    summary,
 )
 from vqad.states import States
 
@@ -60,13 +60,13 @@ def text(data: xr.Dataset) -> str:
     """Empty for a result whose variables speak for themselves, or for a part of one."""
     with suppress(KeyError, IndexError, ValueError):
         if "layout" in data:
-            return findings.embedding_text(summary.of_embedding(data))
+            return findings.embedding_text(phase_summary.of_embedding(data))
         if "fidelity_peak" in data:
-            return findings.located_text(summary.of_located(data))
+            return findings.located_text(phase_summary.of_located(data))
         if "gradient_variance" in data:
-            return findings.sweep_text(summary.of_sweep(data))
+            return findings.sweep_text(phase_summary.of_sweep(data))
         if "region_point" in data:
-            return "\n".join(findings.phases_text(summary.of_phases(data)))
+            return "\n".join(findings.phases_text(phase_summary.of_phases(data)))
         if "expected_error" in data:
             shots, seconds = (np.sum(data[name].values) for name in ("total_shots", "qpu_seconds"))
             return f"{int(shots):,} shots, in about {seconds:,.0f} QPU seconds."

@@ -21,7 +21,6 @@ from vqad.study.results import load_results
 from vqad.study.study import Study
 from vqad.support import netcdf
 from vqad.workflows.budget import budget
-from vqad.workflows.elsewhere import export_circuits, load_counts
 from vqad.workflows.follow import described, updated
 from vqad.workflows.labels import phase_labels
 from vqad.workflows.prepare import prepare
@@ -30,7 +29,7 @@ from vqad.workflows.submit import submit
 
 
 @contextmanager
-def _opened(
+def opened(
     out: Path,
     references: list[str],
     at: Mapping[str, Any],
@@ -99,7 +98,7 @@ def budget_folder(
         measured = netcdf.read(out / "scans" / f"{pilot}.nc", "scan")
         references = references or measured["reference"].values.tolist()
         at = at or {str(axis): measured[axis].values for axis in measured["shots"].dims[1:]}
-    with _opened(out, references, at, device, preparation, fidelity) as (
+    with opened(out, references, at, device, preparation, fidelity) as (
         encoders,
         states,
         choice,
@@ -143,7 +142,7 @@ def submit_folder(
         raise InputError("A real device takes one encoder at a time. Choose it with --reference.")
     if device.kind != "ibm" and (out / "scans" / f"{name}.jobs").exists():
         raise InputError(f"The scan {name} came from hardware, and is kept. Use another --name.")
-    if _is_imported(out, name):
+    if is_imported(out, name):
         raise InputError(f"The scan {name} holds imported counts, and is kept. Use another --name.")
     if planned:
         if options["shots"] is not None:
@@ -151,13 +150,13 @@ def submit_folder(
         plan = options["shots"] = netcdf.read(out / "budget.nc", "budget")
         references = references or plan["reference"].values.tolist()
         at = {str(axis): plan[axis].values for axis in plan["shots"].dims[1:]} | dict(at)
-    with _opened(out, references, at, device, preparation, fidelity) as opened:
-        encoders, states, options["preparation"], study_seed = opened
+    with opened(out, references, at, device, preparation, fidelity) as held:
+        encoders, states, options["preparation"], study_seed = held
         if device.kind == "ibm":
             report = submit(
                 encoders, states, path, backend=device, dry_run=dry_run, wait=wait, **options
             )
-            return _collected(out, name, report)
+            return collected(out, name, report)
         if dry_run:
             del options["yes"]
             quotes = rehearsal_quotes(encoders, states, device, **options)
@@ -166,61 +165,10 @@ def submit_folder(
             encoders, states, backend=device, seed=study_seed if seed is None else seed, **options
         )
         netcdf.write(result, out / "scans" / f"{name}.nc", "scan")
-        return _collected(out, name, {"backend": device.name, "state": "complete"})
+        return collected(out, name, {"backend": device.name, "state": "complete"})
 
 
-def export_folder(
-    out: Path,
-    references: list[str],
-    at: Mapping[str, Any],
-    name: str | None,
-    preparation: str | None,
-    fidelity: float | None,
-) -> list[Path]:
-    """Write one encoder's circuits to circuits/NAME."""
-    device = backends.resolve("aer")
-    if preparation == "exact":
-        raise InputError("A circuit cannot load an exact state. Use a fitted or saved preparation.")
-    with _opened(out, references, at, device, preparation or "fitted", fidelity) as opened:
-        encoders, states, choice, _ = opened
-        if len(encoders) != 1:
-            raise InputError(f"Choose one --reference from {', '.join(encoders)}.")
-        [(reference, encoder)] = encoders.items()
-        check_name(name or reference, "export")
-        place = out / "circuits" / (name or reference)
-        chosen = choice() if callable(choice) else choice
-        return export_circuits(encoder, states, place, preparation=chosen, name=reference)
-
-
-def import_folder(
-    out: Path, counts: Path, circuits: str | None, name: str | None, bit_order: str, device: str
-) -> dict[str, Any]:
-    """Store counts as a scan, which nothing later replaces."""
-    exports = sorted(path.parent.name for path in out.glob("circuits/*/circuits.nc"))
-    if not exports:
-        raise InputError(
-            f"{out} has no exported circuits. Make them with `vqad export --circuits`."
-        )
-    if circuits is None and len(exports) > 1:
-        raise InputError(
-            f"Say with --circuits which export these counts are of: {', '.join(exports)}."
-        )
-    if (circuits := circuits or exports[0]) not in exports:
-        raise unknown("export", circuits, exports)
-    check_name(name := name or counts.stem, "scan")
-    scan = load_counts(counts, out / "circuits" / circuits, bit_order=bit_order, device=device)
-    scan, path = scan.expand_dims(reference=[scan.attrs["encoder"]]), out / "scans" / f"{name}.nc"
-    with Folder(out).claimed():
-        same = _is_imported(out, name) and netcdf.read(path, "scan")["counts"].equals(
-            scan["counts"]
-        )
-        if not same and (path.exists() or path.with_suffix(".jobs").exists()):
-            raise InputError(f"There is a scan named {name} already. Use another --name.")
-        netcdf.write(scan, path, "scan")
-        return _collected(out, name, {"state": "complete"})
-
-
-def _is_imported(out: Path, name: str) -> bool:
+def is_imported(out: Path, name: str) -> bool:
     with suppress(InputError):
         return "imported" in netcdf.read(out / "scans" / f"{name}.nc", "scan").attrs
     return False
@@ -241,9 +189,7 @@ def follow(out: Path, name: str | None, action: str, *, wait: bool = False) -> d
         except VqadError as error:  # the other scans must still be cancelled or fetched
             failures.append(f"{one}: {error}")
             continue
-        reports.append(
-            _collected(out, one, report) if action == "fetch" else {"name": one} | report
-        )
+        reports.append(collected(out, one, report) if action == "fetch" else {"name": one} | report)
     if failures:
         raise VqadError(" ".join(failures) + " Any other scans were dealt with.")
     return {"scans": reports}
@@ -261,7 +207,7 @@ def _labelled(scan: xr.Dataset, results: xr.Dataset, path: Path) -> xr.Dataset:
     return scan
 
 
-def _collected(out: Path, name: str, report: dict[str, Any]) -> dict[str, Any]:
+def collected(out: Path, name: str, report: dict[str, Any]) -> dict[str, Any]:
     """Draw a scan's results if it has any, and add them to its report."""
     path, report = out / "scans" / f"{name}.nc", {"name": name} | report
     if not path.exists():

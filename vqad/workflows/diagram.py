@@ -10,7 +10,7 @@ import xarray as xr
 
 from vqad.models import Grid
 from vqad.phases import geometry, regions
-from vqad.phases.features import CANDIDATE, LEVEL_CROSSING, Feature
+from vqad.phases.kinds import CANDIDATE, LEVEL_CROSSING, Feature
 from vqad.phases.profile import Peak
 from vqad.phases.scaling import estimate
 from vqad.workflows.survey import Survey

@@ -9,7 +9,7 @@ import xarray as xr
 
 from vqad.errors import InputError
 from vqad.models import Grid
-from vqad.phases.features import LONE_STEP
+from vqad.phases.kinds import LONE_STEP
 from vqad.phases.profile import Jump, Peak
 from vqad.phases.scaling import Estimate, Fit, estimate, extrapolate
 from vqad.support import progress

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from vqad.phases.features import TRANSITIONS
+from vqad.phases.kinds import TRANSITIONS
 from vqad.support.display import DRAWERS
 from vqad.support.results import presented
 from vqad.workflows.crosscheck import CHECKS

@@ -9,7 +9,8 @@ import numpy as np
 from vqad.errors import InputError
 from vqad.models import Grid
 from vqad.phases import regions
-from vqad.phases.features import Feature, classify
+from vqad.phases.features import classify
+from vqad.phases.kinds import Feature
 from vqad.phases.profile import Profile, Resolution
 from vqad.states import States
 from vqad.support import progress

@@ -1,0 +1,61 @@
+"""A run folder's circuits for any device, and the counts that come back."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from vqad.errors import InputError, unknown
+from vqad.hardware import backends
+from vqad.study.folder import Folder, check_name
+from vqad.study.scans import collected, is_imported, opened
+from vqad.support import netcdf
+from vqad.workflows.elsewhere import export_circuits, load_counts
+
+
+def export_folder(
+    out: Path,
+    references: list[str],
+    at: Mapping[str, Any],
+    name: str | None,
+    preparation: str | None,
+    fidelity: float | None,
+) -> list[Path]:
+    """Write one encoder's circuits to circuits/NAME."""
+    device = backends.resolve("aer")
+    if preparation == "exact":
+        raise InputError("A circuit cannot load an exact state. Use a fitted or saved preparation.")
+    with opened(out, references, at, device, preparation or "fitted", fidelity) as held:
+        encoders, states, choice, _ = held
+        if len(encoders) != 1:
+            raise InputError(f"Choose one --reference from {', '.join(encoders)}.")
+        [(reference, encoder)] = encoders.items()
+        check_name(name or reference, "export")
+        place = out / "circuits" / (name or reference)
+        chosen = choice() if callable(choice) else choice
+        return export_circuits(encoder, states, place, preparation=chosen, name=reference)
+
+
+def import_folder(
+    out: Path, counts: Path, circuits: str | None, name: str | None, bit_order: str, device: str
+) -> dict[str, Any]:
+    """Store counts as a scan, which nothing later replaces."""
+    exports = sorted(path.parent.name for path in out.glob("circuits/*/circuits.nc"))
+    if not exports:
+        raise InputError(
+            f"{out} has no exported circuits. Make them with `vqad export --circuits`."
+        )
+    if circuits is None and len(exports) > 1:
+        raise InputError(
+            f"Say with --circuits which export these counts are of: {', '.join(exports)}."
+        )
+    if (circuits := circuits or exports[0]) not in exports:
+        raise unknown("export", circuits, exports)
+    check_name(name := name or counts.stem, "scan")
+    scan = load_counts(counts, out / "circuits" / circuits, bit_order=bit_order, device=device)
+    scan, path = scan.expand_dims(reference=[scan.attrs["encoder"]]), out / "scans" / f"{name}.nc"
+    with Folder(out).claimed():
+        same = is_imported(out, name) and netcdf.read(path, "scan")["counts"].equals(scan["counts"])
+        if not same and (path.exists() or path.with_suffix(".jobs").exists()):
+            raise InputError(f"There is a scan named {name} already. Use another --name.")
+        netcdf.write(scan, path, "scan")
+        return collected(out, name, {"state": "complete"})
