@@ -36,7 +36,10 @@ def fresh(job, *arguments):
 def process(*command):
     """The wall time and peak memory in GB of a whole command."""
     start = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    cold = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
+    child = subprocess.Popen(
+        command, env=cold, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(child.pid, 0)
     assert status == 0, command
     return time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)

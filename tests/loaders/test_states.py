@@ -57,12 +57,23 @@ WRITERS = {
     "a.txt": lambda path, v: np.savetxt(path, np.column_stack([v.real.ravel(), v.imag.ravel()])),
     "a.dat": np.savetxt,
     "b.csv": long_table,
+    "a.tsv": lambda path, v: np.savetxt(
+        path,
+        np.ascontiguousarray(v).view(float),
+        header=" ".join(f"re{k} im{k}" for k in range(16)),
+    ),
+    "b.nc": lambda path, v: xr.Dataset(
+        {"re": (("i", "k"), v.real), "im": (("i", "k"), v.imag)}
+        | {n: ("i", c) for n, c in ROWS.items()},
+        {"i": range(6)},
+    ).to_netcdf(path, engine="scipy"),
 }
 
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_files(name, solved, tmp_path):
-    (tmp_path / "a.csv").write_text(TABLE)
+    if name in ("a.npy", "a.txt", "a.dat", "a.tsv"):
+        (tmp_path / "a.csv").write_text(TABLE)
     WRITERS[name](tmp_path / name, solved.whole())
     assert same(vqad.load_states(tmp_path / name), solved)
 
@@ -87,6 +98,40 @@ def test_one_file_for_each_state(solved, tmp_path):
 def test_tables_as_people_save_them(text, solved, tmp_path):
     (tmp_path / "p.csv").write_text(text, encoding="utf-8", newline="")
     assert same(vqad.load_states(solved.whole(), tmp_path / "p.csv"), solved)
+
+
+def test_a_pattern_orders_by_signed_numbers_and_keeps_density_matrices(solved, tmp_path):
+    for name, vector in zip(
+        ["-1.0", "-0.5", "1e-05", "0p15", "0p2", "3"], solved.whole(), strict=True
+    ):
+        np.savez(tmp_path / f"h{name}.npz", rho=np.outer(vector, vector.conj()), junk=np.ones(999))
+    assert same(vqad.load_states(tmp_path / "h*.npz", ROWS, variable="rho"), solved)
+
+
+@pytest.mark.parametrize(
+    "text", ["h\r\n0,5\r\n1,5", "Run 3\nh\n# tesla\n0.5\n1.5", "h,note\n0.5,a\n1.5,"]
+)
+def test_tables_of_one_parameter(text, tmp_path):
+    (tmp_path / "p.csv").write_text(text, newline="")
+    assert vqad.load_states(np.eye(4)[:2], tmp_path / "p.csv").grid.axes["h"].tolist() == [0.5, 1.5]
+
+
+def test_what_is_ambiguous_is_refused(solved, tmp_path):
+    vectors = solved.whole()[:4]
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["one/psi"], file["other/psi"] = vectors, vectors[::-1]
+    assert vqad.load_states(tmp_path / "a.h5", variable="one/psi").whole() == pytest.approx(vectors)
+    np.savez(tmp_path / "b.npz", psi=vectors.reshape(2, 2, 16), h=[1, 2], j=[3, 4])
+    (tmp_path / "p.txt").write_text("h\tj\n1,000\t1\n2,000\t1\n3,000\t1\n4,000\t1")
+    (tmp_path / "q.txt").write_text("h,j\nT,meV\n1,1\n2,1\n3,1\n4,1")
+    for arguments, message in (
+        ([tmp_path / "a.h5"], "one/psi, other/psi"),
+        ([tmp_path / "b.npz"], "which axis"),
+        ([vectors, tmp_path / "p.txt"], "line 2: the comma"),
+        ([vectors, tmp_path / "q.txt"], "lines 1 and 2"),
+    ):
+        with pytest.raises(vqad.InputError, match=message):
+            vqad.load_states(*arguments)
 
 
 def test_other_libraries(solved):
@@ -139,7 +184,7 @@ def test_nothing_is_unpickled(name, tmp_path):
 
 
 @settings(max_examples=200)
-@given(st.sampled_from(sorted(WRITERS.keys() - {"a.nc", "a.h5"})), st.data())
+@given(st.sampled_from(sorted(WRITERS.keys() - {"a.nc", "b.nc", "a.h5"})), st.data())
 def test_a_damaged_file_gives_states_or_a_message(tmp_path_factory, solved, name, data):
     path = tmp_path_factory.mktemp("fuzz") / name
     WRITERS[name](path, solved.whole())

@@ -44,6 +44,8 @@ def test_scattered_states_through_the_commands(tmp_path):
     np.savez(tmp_path / "own.npz", psi=vectors[::-1], g=g, h=h)
     assert "have changed" in command("budget", out, "--error", 0.02).stderr
     assert not vqad.run(study, out).score.equals(result.score)
+    assert "than the run: the scan aer, the embedding" in (out / "report.html").read_text("utf-8")
+    assert not (out / "figures/agreement.png").exists()
 
 
 def test_shadows_against_exact_scores(ring, tmp_path):
@@ -59,6 +61,7 @@ def test_shadows_against_exact_scores(ring, tmp_path):
     assert shadows.expectation(qml.X(1) @ qml.Y(2))[3] == pytest.approx(theirs)
     encoder = vqad.train(shadows.at(h=0.1))
     measured, exact = vqad.scan(encoder, shadows), vqad.scan(encoder, ring)
+    assert encoder.trained
     assert exact.score[0] < 0.05 < 0.15 < exact.score[-1]
     assert 0.4 < (((measured.score - exact.score) / measured.score_error) ** 2).mean() < 2.2
     assert measured.snapshots.values.tolist() == [1500] + [3000] * 12

@@ -3,10 +3,26 @@
 import atexit
 import gc
 import io
+import os
 import sys
+from contextlib import suppress
+
+from platformdirs import user_cache_path
 
 from vqad.cli import commands, data, phases, shots  # noqa: F401  (each adds its commands)
 from vqad.cli.common import app
+
+KERNEL_BYTES = 200_000_000
+
+
+def _keep_kernels() -> None:
+    """The command has its process to itself, so it may let JAX keep compiled code for the next."""
+    with suppress(OSError):
+        folder = user_cache_path("vqad", ensure_exists=True)
+        if os.access(folder, os.W_OK):
+            os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder / "kernels"))
+            os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(KERNEL_BYTES))
+            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
 
 
 def main() -> None:
@@ -16,4 +32,5 @@ def main() -> None:
     # and once more at exit, would take a quarter of a small run.
     gc.set_threshold(200_000, 20, 20)
     atexit.register(gc.freeze)
+    _keep_kernels()
     app(prog_name="vqad")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -60,7 +61,7 @@ def _entries(source: Any, points: int) -> Iterator[Entry]:
         return
     if isinstance(source, Path):
         try:
-            source = json.loads(read_text(source, "counts"))
+            source = json.loads(read_text(source, "counts"), object_pairs_hook=_once_each)
         except (ValueError, RecursionError) as error:
             raise InputError(f"{name} is not valid JSON: {error}.") from None
     if isinstance(source, list | tuple):
@@ -78,11 +79,17 @@ def _entries(source: Any, points: int) -> Iterator[Entry]:
         yield from ((f"{name}, point {point}", point, key, n) for key, n in found.items())
 
 
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+        raise ValueError(f"the key {repeated[0]!r} appears twice")
+    return dict(pairs)
+
+
 def _rows(path: Path) -> Iterator[Entry]:
     table = read_table(path, "counts")
     header = [name.lower() for name in table.header]
     places = [next((k for k, name in enumerate(header) if name in names), -1) for names in COLUMNS]
     if min(places) < 0:
-        raise InputError(f"{path} needs a header with the columns point, outcome and count.")
+        raise InputError(f"{path} needs the header point, outcome, count, and no cells beyond it.")
     for line, row in zip(table.lines, table.rows, strict=True):
         yield f"{path}, line {line}", row[places[0]], row[places[1]], row[places[2]]

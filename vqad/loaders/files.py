@@ -1,9 +1,12 @@
 """Arrays of states from files, with any parameters that the files hold."""
 
+import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -67,7 +70,11 @@ def named_arrays(path: Path) -> dict[str, Any]:
                 require_memory(
                     2 * sum(one.nbytes for one in sets.values()), f"Reading {path}", mend
                 )
-                found = {name.rsplit("/")[-1]: np.asarray(one[()]) for name, one in sets.items()}
+                last = Counter(name.rsplit("/")[-1] for name in sets)
+                found = {
+                    short if last[short := name.rsplit("/")[-1]] == 1 else name: np.asarray(one[()])
+                    for name, one in sets.items()
+                }
         else:
             raise unknown("kind of file", suffix, [".npy", ".npz", ".h5", ".hdf5", ".nc", *TEXT])
     return _joined({name: array for name, array in found.items() if array.dtype.kind in "biufc"})
@@ -90,11 +97,16 @@ def _joined(arrays: dict[str, Any]) -> dict[str, Any]:
 def main_array(arrays: Mapping[str, Any], variable: str | None, path: Path) -> str:
     """The name of the array that holds the states."""
     if variable is not None and variable not in arrays:
+        variable = variable.rsplit("/")[-1]
+    if variable is not None and variable not in arrays:
         raise unknown(f"array in {path}:", variable, arrays)
     largest = max((array.size for array in arrays.values()), default=0)
     names = [variable] if variable else [n for n, array in arrays.items() if array.size == largest]
     if len(names) != 1:
-        raise InputError(f"Name the array of {path} that holds the states: {', '.join(arrays)}.")
+        listed = ", ".join(list(arrays)[:8])
+        raise InputError(
+            f"One array of {path} must hold all the states. Name it as `variable`: {listed}."
+        )
     return names[0]
 
 
@@ -103,22 +115,51 @@ def parameters_beside(arrays: Mapping[str, Any], main: Any, axes: int) -> Column
     shape = main.shape[:axes]
     if isinstance(main, xr.DataArray):
         like = main[(slice(None),) * axes + (0,) * (main.ndim - axes)]
-        coords = {str(n): c for n, c in main.coords.items() if set(c.dims) <= set(like.dims)}
-        labels = {n: c for n, c in coords.items() if c.dtype.kind in "iuf"}
-        if labels:
-            return {
-                n: np.ravel(c.broadcast_like(like).transpose(*like.dims)) for n, c in labels.items()
-            }
-    results = ("energy", "energies", "residual")
-    others = {n: np.asarray(a) for n, a in arrays.items() if n.lower() not in results}
+        along = {
+            str(n): c
+            for n, c in chain(main.coords.items(), arrays.items())
+            if _is_parameter(str(n))
+        }
+        along = {
+            n: c
+            for n, c in along.items()
+            if set(c.dims) <= set(like.dims) and c.dtype.kind in "iuf"
+        }
+        # Coordinates that only number the points give way to the variables along them.
+        named = [n for n in main.coords if n in along and not _counts(along[str(n)])]
+        labels = {
+            n: c
+            for n, c in along.items()
+            if n in named or (not named and c.ndim and not _counts(c))
+        }
+        return {
+            n: np.ravel(c.broadcast_like(like).transpose(*like.dims))
+            for n, c in (labels or along).items()
+        }
+    others = {n: np.asarray(a) for n, a in arrays.items() if _is_parameter(n)}
     columns = {name: array.ravel() for name, array in others.items() if array.shape == shape}
     if columns or len(shape) < 2:
         return columns
     fits = [[name for name, array in others.items() if array.shape == (n,)] for n in shape]
-    if any(len(names) != 1 for names in fits):
+    if all(fits) and max(map(len, fits)) > 1:
+        raise InputError(
+            f"Cannot tell which axis each of {', '.join(sorted({*chain(*fits)}))} is. Store a "
+            "value of each for every state."
+        )
+    if not all(fits):
         return {}
     mesh = np.meshgrid(*(others[name] for [name] in fits), indexing="ij")
     return {name: values.ravel() for [name], values in zip(fits, mesh, strict=True)}
+
+
+def _is_parameter(name: str) -> bool:
+    return not re.fullmatch(r"energ(y|ies)|e_?0|residual|sample", name, re.IGNORECASE)
+
+
+def _counts(values: xr.DataArray) -> bool:
+    return values.dtype.kind in "iu" and np.array_equal(
+        values - values.min(), np.arange(values.size)
+    )
 
 
 def text_states(path: Path, count: int | None) -> tuple[np.ndarray, Columns]:
@@ -145,20 +186,30 @@ def text_states(path: Path, count: int | None) -> tuple[np.ndarray, Columns]:
     matrix = np.column_stack(list(map(table.numbers, range(width))))
     if count is not None and count != len(matrix) and count == width:
         return matrix.T, {}
-    extra = width - 2 ** (width.bit_length() - 1) if table.header else 0
-    columns = {name: matrix[:, k].real for k, name in enumerate(table.header[:extra]) if name}
-    return matrix[:, extra:], columns
+    real, imaginary = (
+        [k for k, name in enumerate(names) if re.fullmatch(rf"{part}\W?_?\d+\W?", name)]
+        for part in ("re(al)?", "im(ag)?")
+    )
+    if imaginary and len(real) == len(imaginary):
+        others = set(range(width)) - {*real, *imaginary}
+        vectors = matrix[:, real] + 1j * matrix[:, imaginary]
+    else:
+        dim = max(base**power for base in (2, 3) for power in range(29) if base**power <= width)
+        others = set(range(width - dim if table.header else 0))
+        vectors = matrix[:, len(others) :]
+    return vectors, {table.header[k]: matrix[:, k].real for k in sorted(others) if table.header[k]}
 
 
-def one_each(paths: Sequence[Path]) -> np.ndarray:
+def one_each(paths: Sequence[Path], variable: str | None) -> np.ndarray:
     """From files that hold one state each."""
     vectors = []
     for path in paths:
         is_text = path.suffix.lower() in TEXT
         arrays = {"states": text_states(path, 1)[0]} if is_text else named_arrays(path)
-        vectors.append(np.ravel(arrays[main_array(arrays, None, path)]))
-        if len(vectors[-1]) != len(vectors[0]):
+        vectors.append(np.squeeze(arrays[main_array(arrays, None if is_text else variable, path)]))
+        shape = vectors[-1].shape
+        if shape != vectors[0].shape or len(set(shape)) != 1 or len(shape) > 2:
             raise InputError(
-                f"{path} has {len(vectors[-1])} amplitudes, but {paths[0]} has {len(vectors[0])}."
+                f"{path} must hold one state, like the others, but has the shape {shape}."
             )
     return np.stack(vectors)

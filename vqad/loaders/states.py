@@ -54,8 +54,14 @@ def load_states(
         source, given, found = _from_file(Path(source), variable, given)
     elif hasattr(source, "ground_states"):
         source, found, periodic = objects.of_qspin(source)
-    elif isinstance(source, xr.DataArray):
-        found = files.parameters_beside({}, source, _point_axes(source))
+    elif isinstance(source, xr.DataArray | xr.Dataset):
+        arrays = (
+            {str(n): a for n, a in source.items()}
+            if isinstance(source, xr.Dataset)
+            else {"": source}
+        )
+        source = arrays.pop(files.main_array(arrays, variable, Path("the dataset")))
+        found = files.parameters_beside(arrays, source, _point_axes(source))
     elif objects.is_qiskit(source) or objects.is_tenpy(source):
         source = [source]
     if isinstance(source, list | tuple) and source:
@@ -80,13 +86,17 @@ def load_shadows(
             0, 1 or 2 for X, Y or Z. Or, alone, a file that holds arrays of those two names.
         parameters: as for `load_states`.
     """
+    if isinstance(bits, str | os.PathLike) and parameters is None:
+        parameters = recipes
     given, found = _columns(parameters), {}
     if isinstance(bits, str | os.PathLike):
         path, arrays = Path(bits), files.named_arrays(Path(bits))
         if not is_shadow(arrays):
             raise InputError(f"{path} needs arrays named bits and recipes.")
         bits, recipes = arrays.pop("bits"), arrays.pop("recipes")
-        found = files.parameters_beside(arrays, bits, bits.ndim - 2) or _beside(path, given)
+        found = (
+            given or _beside(path, given) or files.parameters_beside(arrays, bits, bits.ndim - 2)
+        )
     bits, recipes = np.asarray(bits), np.asarray(recipes)
     if bits.shape != recipes.shape or bits.ndim < 2 or bits.shape[-2] < 20 or not bits.size:
         raise InputError(
@@ -107,16 +117,28 @@ def is_shadow(arrays: Mapping[str, Any]) -> bool:
 
 
 def matching(path: Path) -> list[Path]:
-    """The file, or those that fit a pattern with *, with their numbers in rising order."""
+    """The file, or those that fit a pattern, in the order of the numbers in place of *."""
     if "*" not in path.name:
         return [path]
 
-    def natural(one: Path) -> list[Any]:
-        parts = re.split(r"((?:(?<![^_=])-)?\d+(?:\.\d+)?)", one.name)
-        return [float(part) if k % 2 else part for k, part in enumerate(parts)]
-
-    if not (paths := sorted(path.parent.glob(path.name), key=natural)):
+    if not (paths := list(path.parent.glob(path.name))):
         raise InputError(f"No file matches {path}.")
+    form = re.compile("(.*)".join(map(re.escape, path.name.split("*"))))
+
+    def numbers(one: Path) -> list[float]:
+        parts = match.groups() if (match := form.fullmatch(one.name)) else ("",)
+        try:
+            return [float(re.sub(r"(?<=\d)p(?=\d)", ".", part)) for part in parts]
+        except ValueError:
+            raise InputError(
+                f"In {one.name}, each * of the pattern must stand for a number."
+            ) from None
+
+    paths.sort(key=numbers)
+    if all(np.signbit(numbers(one)[0]) for one in paths):
+        raise InputError(
+            f"Is the - in {paths[0].name} a minus sign? If not, put it in the pattern."
+        )
     return paths
 
 
@@ -125,7 +147,7 @@ def _from_file(
 ) -> tuple[Any, files.Columns, files.Columns]:
     """The states, the parameters that were given, and those that were found."""
     if "*" in path.name:
-        return files.one_each(matching(path)), given, {}
+        return files.one_each(matching(path), variable), given, {}
     if path.suffix.lower() in files.TEXT:
         given = given or _beside(path, given)
         vectors, found = files.text_states(path, max(map(len, given.values()), default=None))
@@ -135,7 +157,7 @@ def _from_file(
     return (
         main,
         given,
-        files.parameters_beside(arrays, main, _point_axes(main)) or _beside(path, given),
+        given or _beside(path, given) or files.parameters_beside(arrays, main, _point_axes(main)),
     )
 
 
@@ -154,10 +176,10 @@ def _columns(parameters: Any) -> files.Columns:
 
 def _point_axes(array: Any) -> int:
     """How many leading axes run over points. Square, Hermitian last axes are density matrices."""
-    if array.ndim > 2 and array.shape[-1] == array.shape[-2] > 1 and array.size:
+    if array.ndim > 1 and array.shape[-1] == array.shape[-2] > 1 and array.size:
         first = np.asarray(array[(0,) * (array.ndim - 2)])
         # Stacked vectors have rows of norm one, so their squares add up to the dimension.
-        if np.vdot(first, first).real < 1.5:
+        if np.vdot(first, first).real < 1.5 and np.allclose(first, first.conj().T, atol=0.01):
             return int(array.ndim - 2)
     return max(0, array.ndim - 1)
 
@@ -232,9 +254,11 @@ def _placed(states: States, columns: files.Columns, boundary: str | None) -> Sta
             raise InputError(f"In row {row}, {name} is not a finite real number.")
         if name == SAMPLE or not name.isidentifier():
             raise InputError(
-                f"{name!r} cannot name a parameter. Use letters, digits and _, as in h_x."
+                f"{name!r} cannot name a parameter. Use a name like h_x, other than {SAMPLE}."
             )
-    if columns:
-        grid, keys = placed({name: values.astype(float) for name, values in columns.items()})
+    if columns:  # going through text keeps a single-precision 0.3 from becoming 0.30000001
+        grid, keys = placed(
+            {name: values.astype(str).astype(float) for name, values in columns.items()}
+        )
         states = replace(states, grid=grid, keys=keys, data=xr.Dataset(coords=grid.coords))
     return replace(states, periodic=boundary == "periodic")

@@ -2,7 +2,6 @@
 
 import csv
 import re
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,8 @@ from vqad.errors import InputError
 from vqad.support.files import read_text
 
 _NUMBER = re.compile(r"('|point-)?\(?[-+−]?(\d|[.,]\d|nan|inf)[-+−\d.,eij ()naf]*(qasm)?", re.I)
+_GROUPED = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_DECIMAL = re.compile(r"-?\d+,\d+(e[-+]?\d+)?", re.I)
 _COMMENT = re.compile(r"\s*#(?!DIV/0!|N/A|VALUE!|REF!|NUM!|NAME\?)")
 
 
@@ -30,6 +31,10 @@ class Table:
         values = np.empty(len(self.rows), complex)
         for k, row in enumerate(self.rows):
             text = row[column].replace("−", "-").replace(" ", "").lower()
+            if _GROUPED.fullmatch(text) and not self.decimal_comma:
+                raise self.error(
+                    k, f"the comma in {text} may mark decimals or thousands; use a point"
+                )
             text = re.sub(r"i(?=\)?$)", "j", text.replace(",", ".") if self.decimal_comma else text)
             try:
                 values[k] = complex(text)
@@ -43,13 +48,16 @@ class Table:
 
 def read_table(path: Path, what: str) -> Table:
     """Cells lie between tabs, semicolons, commas or else spaces. Empty rows and columns, comments
-    and a title are passed over. The last row of words before the numbers is the header."""
+    and a title are passed over. The header is the row of names before the numbers."""
     lines = [
         (k, line) for k, line in enumerate(read_text(path, what).splitlines(), 1) if line.strip()
     ]
     sample = [line.strip(" ") for _, line in lines if not line.lstrip().startswith("#")][-50:]
     marks = (mark for mark in "\t;," if 2 * sum(mark in line for line in sample) > len(sample))
     mark = next(marks, None)
+    words = [line for line in sample if not _is_number(line)]
+    if mark == "," and words and "," not in words[-1] and any(map(_DECIMAL.fullmatch, sample)):
+        mark = ";"  # one column, with decimal commas
 
     def cells(line: str) -> list[str]:
         line = _COMMENT.sub("", line.lstrip(" "), 1) if _COMMENT.match(line) else line.lstrip(" ")
@@ -65,19 +73,14 @@ def read_table(path: Path, what: str) -> Table:
 
     rows = [(k, bool(_COMMENT.match(line)), row) for k, line in lines if any(row := cells(line))]
     numeric = [not comment and any(map(_is_number, row)) for _, comment, row in rows]
-    filled = Counter(
-        sum(map(bool, row[2])) for row, good in zip(rows, numeric, strict=True) if good
-    )
-    if not filled:
+    if not any(numeric):
         raise InputError(f"The {what} {path} holds no rows of numbers.")
-    usual = filled.most_common(1)[0][0]
 
     def is_data(k: int) -> bool:
-        """A title may hold a number too, but no full row of words comes before it."""
-        full = sum(map(_is_number, rows[k][2])) * 2 > usual
-        wordy = not numeric[k + 1] and not rows[k + 1][1] if k + 1 < len(rows) else False
-        headed = k > 0 and sum(map(bool, rows[k - 1][2])) >= usual
-        return numeric[k] and (full or headed or not wordy)
+        """A title may hold a number too, but a header follows it; and a header may be 0, 1, 2, …"""
+        row = rows[k][2]
+        wordy = k + 1 < len(rows) and not numeric[k + 1] and not rows[k + 1][1]
+        return numeric[k] and not wordy and row != ["", *map(str, range(max(2, len(row) - 1)))]
 
     first = next(filter(is_data, range(len(rows))), numeric.index(True))
     body = [(k, row) for k, comment, row in rows[first:] if not comment]
@@ -87,10 +90,21 @@ def read_table(path: Path, what: str) -> Table:
     def picked(row: list[str]) -> list[str]:
         return [row[c] if c < len(row) else "" for c in used]
 
-    header = picked(rows[first - 1][2]) if first else []
-    is_header = sum(map(bool, header)) >= max(1, len(used) - 1)
+    def fits(row: list[str]) -> bool:
+        return all(picked(row)[1:]) and len(row) > used[-1] and any(picked(row))
+
+    heads = [(k, comment, picked(row)) for k, comment, row in rows[:first] if fits(row)]
+    heads = [head for head in heads if not head[1]] or heads[-1:]
+    names = [k for k, _, row in heads if all(cell.isidentifier() for cell in row if cell)]
+    if len(names) > 1 and len(used) > 1:
+        raise InputError(
+            f"{path}: lines {names[-2]} and {names[-1]} both look like a header. Keep one."
+        )
+    header = next((row for k, _, row in reversed(heads) if k in names or not names), [])
     table, numbers = [picked(row) for _, row in body], [k for k, _ in body]
-    return Table(path, header if is_header else [], table, numbers, mark in (";", "\t"))
+    commas = (cell for row in table for cell in row if _DECIMAL.fullmatch(cell))
+    decimal = mark == ";" or not all(map(_GROUPED.fullmatch, commas))
+    return Table(path, header, table, numbers, decimal)
 
 
 def _is_number(cell: str) -> bool:

@@ -26,7 +26,7 @@ def embedding(data: xr.Dataset) -> Figure:
     axes = draw.scanned(grid := draw.regular(data))
     part, where = draw.sliced(grid, axes[:2], {})
     tested = "feature_kind" in data
-    with_matrix = len(axes) == 1 and "distance" in data and grid is data
+    with_matrix = len(axes) == 1 and data.sizes.get("point") == data["phase"].size and grid is data
     figure, panels = draw.sheet(data, 4, 2, where)
     kind = "phase" if tested else "cluster"
     _scatter(panels[0], data["layout"], data["phase"])

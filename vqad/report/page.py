@@ -14,6 +14,7 @@ from matplotlib.colors import to_hex
 
 from vqad.report import findings, panels, phase_summary, summary, terminal
 from vqad.report.phase_plots import PHASES
+from vqad.workflows.labels import made_from
 
 MAP_POINTS = 160
 """Along one axis of the interactive map. A finer grid is thinned."""
@@ -43,6 +44,15 @@ def page(parts: Mapping[str, xr.Dataset], scans: Mapping[str, xr.Dataset], figur
         texts["Training"] = terminal.details_text(facts)
     if "embed" in parts:
         leads.append(findings.embedding_text(phase_summary.of_embedding(parts["embed"])))
+    if results is not None:
+        key = results.attrs.get("states_key", "")
+        apart = [f"the scan {name}" for name, scan in scans.items() if not made_from(scan, results)]
+        apart += ["the embedding"] * (
+            "embed" in parts and parts["embed"].attrs.get("states_key", "") != key
+        )
+        leads[:0] = [
+            f"Made from other states or encoders than the run: {', '.join(apart)}."
+        ] * bool(apart)
     if "sweep" in parts:
         texts["Training"] += "\n\n" + findings.sweep_text(phase_summary.of_sweep(parts["sweep"]))
     if "budget" in parts:

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
@@ -53,7 +52,12 @@ def plot(result: Any) -> Figure:
     gridless = phase_plots.sweep, phase_plots.scaling, plots.training, embed_plots.embedding
     if drawer not in gridless and not panels.scanned(panels.regular(data)):
         raise InputError("One point makes no figure. Plot a result that has an axis.")
-    return figures.drawn(drawer, data)
+    try:
+        return figures.drawn(drawer, data)
+    except (KeyError, IndexError) as error:
+        raise InputError(
+            "This is only a part of a result. Plot the whole, or one variable, as in .score.plot()."
+        ) from error
 
 
 def text(data: xr.Dataset) -> str:
@@ -68,8 +72,8 @@ def text(data: xr.Dataset) -> str:
         if "region_point" in data:
             return "\n".join(findings.phases_text(phase_summary.of_phases(data)))
         if "expected_error" in data:
-            shots, seconds = (np.sum(data[name].values) for name in ("total_shots", "qpu_seconds"))
-            return f"{int(shots):,} shots, in about {seconds:,.0f} QPU seconds."
+            shots = data["shots"]
+            return f"{int(shots.sum()):,} shots, at most {int(shots.max()):,} a point."
         if "score" in data:
             return findings.scores_text(data)
     return ""

@@ -128,6 +128,7 @@ def _reference(one: xr.Dataset) -> dict[str, Any]:
         "successes": int(one["successes"]),
         "success_interval": [float(one["success_rate_low"]), float(one["success_rate_high"])],
         "best_global_cost": float(one["final_global_cost"][0]),
+        "boundary_cells": int(one["boundary"].sum()),
         "compressed_share": float(one["compressed"].mean()),
         "median_spread": float(np.median(one["score_spread"]))
         if trained and "score_spread" in one

@@ -13,8 +13,12 @@ def summary_text(summary: dict[str, Any]) -> str:
 def finding_text(summary: dict[str, Any]) -> str:
     if "phases" in summary:
         return "\n".join(phases_text(summary))
-    return "Boundaries are candidates: at one size, a step may be only a level crossing." * (
-        "references" in summary
+    if "references" not in summary:
+        return ""
+    cells = [f"{one['boundary_cells']:,} by {name}" for name, one in summary["references"].items()]
+    return (
+        f"No phases are confirmed. Points beside a step in the score: {', '.join(cells)}.\n"
+        "Boundaries are candidates: at one size, a step may be only a level crossing."
     )
 
 

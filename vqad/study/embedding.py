@@ -31,7 +31,9 @@ def embed_study(study: str, out: Path | None, overrides: Mapping[str, Any]) -> x
         folder,
         runfile.dumps(plan.resolved()),
         "embed",
-        lambda: embedded(plan.solve(folder), family, plan.settings.seed, **options),
+        lambda: embedded(plan.solve(folder), family, plan.settings.seed, **options).assign_attrs(
+            states_key=plan.source.content
+        ),
         plan.key,
     )
     warn_unconverged(data)

@@ -56,7 +56,8 @@ def compared(folder: Folder) -> dict[str, float]:
     with suppress(InputError):
         both = [netcdf.read(folder.path / f"{kind}.nc", kind) for kind in ("embed", "results")]
         one, other = (tomllib.loads(data.attrs["study"]) for data in both)
-        if all(one.get(table) == other.get(table) for table in ("model", "grid", "states")):
+        same = both[0].attrs.get("states_key", "") == both[1].attrs.get("states_key", "")
+        if same and all(one.get(name) == other.get(name) for name in ("model", "grid", "states")):
             from vqad.workflows.agreement import agreement
 
             result = agreement(both[1], both[0])

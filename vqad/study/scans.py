@@ -22,7 +22,7 @@ from vqad.study.study import Study
 from vqad.support import netcdf
 from vqad.workflows.budget import budget
 from vqad.workflows.follow import described, updated
-from vqad.workflows.labels import phase_labels
+from vqad.workflows.labels import made_from, phase_labels
 from vqad.workflows.prepare import prepare
 from vqad.workflows.sample import rehearsal_quotes, sample
 from vqad.workflows.submit import submit
@@ -197,13 +197,8 @@ def follow(out: Path, name: str | None, action: str, *, wait: bool = False) -> d
 
 def _labelled(scan: xr.Dataset, results: xr.Dataset, path: Path) -> xr.Dataset:
     """Store phase labels in a scan, if it was made of these very results and they have phases."""
-    if "phase" not in results or "phase" in scan:
-        return scan
-    labels = phase_labels(scan, results)
-    same = results["score"].reindex_like(scan["exact_score"], method=None)
-    if not (abs(same - scan["exact_score"]) < 1e-6).all():
-        return scan
-    netcdf.write(scan := scan.assign(labels), path, "scan")
+    if "phase" in results and "phase" not in scan and made_from(scan, results):
+        netcdf.write(scan := scan.assign(phase_labels(scan, results)), path, "scan")
     return scan
 
 

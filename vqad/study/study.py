@@ -19,7 +19,7 @@ from vqad.study.sources import source_of
 from vqad.support import netcdf
 from vqad.support.files import code_key, fingerprint
 from vqad.support.machine import require_memory
-from vqad.workflows.train import SHADOW_LAYERS
+from vqad.workflows.train import usual_layers
 
 MAX_REFERENCES = 24
 PATTERNS = ("X", "Y", "Z", "XX", "YY", "ZZ")
@@ -39,12 +39,12 @@ class Study:
         self.source = source = source_of(settings, self.base)
         self.grid, self.qubits = source.grid, source.sites * (source.local_dim - 1)
         table = settings.encoder
-        shallow = source.shadows and table.layers is None and table.ansatz == "hardware-efficient"
+        layers = usual_layers(table.ansatz, shadows=source.shadows, spin_1=source.local_dim == 3)
         self.ansatz = Ansatz(
             table.ansatz,
             self.qubits,
             trash=table.trash,
-            layers=SHADOW_LAYERS if shallow else table.layers,
+            layers=layers if table.layers is None else table.layers,
             window=table.window or default_window(self.qubits, table.trash),
         )
         self.training = Training(

@@ -22,7 +22,7 @@ levels = 1    # how many of the lowest energies to store
 
 [encoder]
 ansatz = "hardware-efficient"    # or "trash-star"
-layers = 4
+layers = {layers}
 trash = {trash}    # a count from the chain's ends, or a list of qubits such as [3, 4]
 
 [training]
@@ -61,6 +61,7 @@ def template(name: str) -> str:
         hamiltonian=entry.hamiltonian,
         name=model.name,
         sites=model.sites,
+        layers=4 * model.qubits // model.sites,
         trash=entry.trash,
         grid="\n".join(grid),
         references="\n".join(references),

@@ -14,6 +14,17 @@ IMPLAUSIBLE = 25.0
 EXAMPLES = 2000
 
 
+def made_from(scan: xr.Dataset, results: xr.Dataset) -> bool:
+    """Whether a scan's states and encoders are those of these results."""
+    try:
+        same = results["score"].reindex_like(scan["exact_score"])
+        return same.dims == scan["exact_score"].dims and bool(
+            (abs(same - scan["exact_score"]) < 1e-6).all()
+        )
+    except (KeyError, ValueError):
+        return False
+
+
 def phase_labels(scan: xr.Dataset, phases: xr.Dataset) -> xr.Dataset:
     """Label each point of a finite-shot scan, where its error bars allow.
 

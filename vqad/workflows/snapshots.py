@@ -1,23 +1,43 @@
 """Anomaly scores from classical shadows, with error bars."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 import xarray as xr
 
 from vqad.autoencoder import readout
+from vqad.autoencoder.circuit import Circuit
 from vqad.autoencoder.encoder import Encoder
 from vqad.errors import InputError
-from vqad.states.shadows import ALL, HELD_OUT, ShadowStates, single_shot
+from vqad.states.shadows import ALL, HELD_OUT, TRAINING, ShadowStates, single_shot
 from vqad.workflows.boundaries import boundaries
+
+
+def _estimator(
+    circuit: Circuit, angles: np.ndarray, states: ShadowStates
+) -> Callable[[np.ndarray], np.ndarray]:
+    """From points to each snapshot's estimate of each score, (points, snapshots, encoders)."""
+    cones = [readout.Encoded(circuit, angles, [qubit]) for qubit in circuit.trash]
+    for cone in cones:
+        states.numbers(np.arange(1), cone.sites)  # refuses a wide cone before its table is built
+    parts = [(cone.sites, single_shot(cone.matrices())) for cone in cones]
+    return lambda points: np.mean(
+        [table[states.numbers(points, at)] for at, table in parts], axis=0
+    )
+
+
+def least_cost(circuit: Circuit, angles: np.ndarray, states: ShadowStates) -> np.ndarray:
+    """No joint state is known, but 1 − p₀ ≤ kA. This is kA on the training snapshots, less two
+    standard errors: a start fails only if they show that it does."""
+    values = _estimator(circuit, angles, states)(np.arange(len(states)))[:, TRAINING]
+    values = len(circuit.trash) * values.reshape(-1, len(angles))
+    return values.mean(axis=0) - 2 * values.std(axis=0).mean() / len(values) ** 0.5
 
 
 def shadow_scan(encoder: Encoder, states: ShadowStates) -> xr.Dataset:
     """Each snapshot estimates the score without bias. Those that were trained on are left out."""
-    cones = [readout.Encoded(encoder.circuit, encoder.angles[:1], [q]) for q in encoder.trash]
-    for cone in cones:
-        states.numbers(np.arange(1), cone.sites)  # refuses a wide cone before its table is built
-    tables = [single_shot(cone.matrices())[:, 0] for cone in cones]
+    estimates = _estimator(encoder.circuit, encoder.angles[:1], states)
     # Matching parameters are enough: a file may have gained snapshots since the training.
     trained_on: set[int] = set()
     for point in encoder.origin.points if encoder.origin.model is None else []:
@@ -25,8 +45,7 @@ def shadow_scan(encoder: Encoder, states: ShadowStates) -> xr.Dataset:
             trained_on.update(states.grid.select(point)[1].tolist())
 
     def work(points: np.ndarray) -> np.ndarray:
-        parts = zip(cones, tables, strict=True)
-        values = np.mean([table[states.numbers(points, c.sites)] for c, table in parts], axis=0)
+        values = estimates(points)[..., 0]
         used = [
             v[HELD_OUT if p in trained_on else ALL] for p, v in zip(points, values, strict=True)
         ]

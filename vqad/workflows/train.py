@@ -14,11 +14,16 @@ from vqad.autoencoder.formats import Origin
 from vqad.autoencoder.training import Trainer, Training
 from vqad.errors import InputError, UntrainedWarning
 from vqad.states import States, as_qubits
+from vqad.states.qubits import QubitStates
 from vqad.states.shadows import ShadowStates
 from vqad.workflows.references import signature
+from vqad.workflows.snapshots import least_cost
 
-SHADOW_LAYERS = 2
-"""Each further layer widens the cone, and triples the snapshots that its estimate needs."""
+
+def usual_layers(ansatz: Any, *, shadows: bool, spin_1: bool) -> int | None:
+    """Each layer widens the cone by one qubit. That triples the snapshots that its estimate needs,
+    and is only half a site of spin 1."""
+    return None if ansatz != "hardware-efficient" else 2 if shadows else 8 if spin_1 else None
 
 
 def train(
@@ -45,7 +50,7 @@ def train(
     Args:
         ansatz: "hardware-efficient", "trash-star", or a PennyLane quantum function
             `f(params, wires)`, which also needs the `shape` of `params`.
-        layers: of a built-in ansatz; by default 4, or 2 on shadows.
+        layers: of a built-in ansatz; by default 4, or 8 on spins 1 and 2 on shadows.
         trash: the trash qubits, or how many to take from the chain's ends (by default 2).
         window: the first and last qubit that the circuit acts on, in place of the chain's ends.
             On a long chain the default is the middle ten, unless `trash` lists qubits.
@@ -59,8 +64,9 @@ def train(
     sets = list(map(as_qubits, named.values()))
     if not all(isinstance(s, States) for s in sets) or len({s.sites for s in sets}) != 1:
         raise InputError("train() needs states of one size, such as states.at(delta=2, hx=0.3).")
-    if layers is None and ansatz == "hardware-efficient" and isinstance(sets[0], ShadowStates):
-        layers = SHADOW_LAYERS
+    if layers is None:
+        kinds = isinstance(sets[0], ShadowStates), isinstance(sets[0], QubitStates)
+        layers = usual_layers(ansatz, shadows=kinds[0], spin_1=kinds[1])
     window = window or default_window(sets[0].sites, trash)
     family = Ansatz(ansatz, sets[0].sites, trash=trash, layers=layers, shape=shape, window=window)
     training = Training(cost, starts, steps, step_size, seed, backend)
@@ -76,12 +82,8 @@ def fit(ansatz: Ansatz, sets: Sequence[States], training: Training) -> list[Enco
     encoders = []
     for states, params, history in zip(sets, *Trainer(ansatz, sets, training)(), strict=True):
         angles = ansatz.angles(params)
-        if isinstance(states, ShadowStates):  # no joint state is known, but 1 − p₀ ≤ kA
-            cones = (readout.Encoded(ansatz.circuit, angles, [q]) for q in ansatz.circuit.trash)
-            factors = states.factors(np.arange(len(states)))
-            cost = np.sum(
-                [c.probabilities(factors(c.sites))[..., 1].mean(0) for c in cones], axis=0
-            )
+        if isinstance(states, ShadowStates):
+            cost = least_cost(ansatz.circuit, angles, states)
         else:
             cost = 1 - readout.probabilities(ansatz.circuit, angles, states)[..., 0].mean(axis=0)
         order = np.argsort(cost, kind="stable")
