@@ -1,6 +1,6 @@
 """A run folder in format version 1 must open in every release. Never regenerate it.
 
-Its "hardware" scan came from the loopback stand-in.
+Its "hardware" scan came from the loopback stand-in, and the imported counts are made up.
 """
 
 import shutil
@@ -11,6 +11,17 @@ import xarray as xr
 
 import vqad
 from tests.cli.test_commands import command
+
+
+def test_version_1_phases_embeddings_and_imported_counts_open_whole(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "version1-phases", tmp_path / "run")
+    drawn = command("report", folder).stdout
+    names = "phase_diagram", "scaling", "embedding", "agreement", "sweep", "scan-counts"
+    assert all(f"{name}.png" in drawn for name in names)
+    assert "Transition at h = " in (folder / "report.html").read_text("utf-8")
+    assert len(vqad.export(folder)) == 7
+    again = vqad.load_counts(folder / "counts.json", folder / "circuits/phase_0", bit_order="big")
+    assert again.score.values == pytest.approx(xr.load_dataset(folder / "scans/counts.nc").score[0])
 
 
 def test_version_1_opens_whole(tmp_path):

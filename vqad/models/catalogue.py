@@ -152,5 +152,5 @@ CATALOGUE = {
         trash=[2, 3],  # the ends of the chain look the same in both ordered phases
     ),
     "j1j2": Entry(j1j2, {"j2": (0.0, 1.0, 101)}, {"heisenberg": (0.0,), "dimer": (0.5,)}),
-    "spin1": Entry(spin1, {"h": (0.0, 1.0, 41)}, {"haldane": (0.1,)}),
+    "spin1": Entry(spin1, {"h": (0.0, 1.0, 41)}, {"haldane": (0.3,)}),
 }

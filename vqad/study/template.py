@@ -61,7 +61,7 @@ def template(name: str) -> str:
         hamiltonian=entry.hamiltonian,
         name=model.name,
         sites=model.sites,
-        layers=4 * model.qubits // model.sites,
+        layers=4 if model.local_dim == 2 else 6,
         trash=entry.trash,
         grid="\n".join(grid),
         references="\n".join(references),

@@ -19,6 +19,8 @@ from vqad.support import progress
 
 SURVEY = 12
 """The size that suits orders of period 1, 2, 3, 4 and 6."""
+SPIN_1_CHAINS = 24, 36, 48
+"""Rings of spin 1 that can be solved exactly are no longer than its correlations."""
 LARGEST_CELL = 8
 FRUSTRATED, SUITED = 0.1, 0.15
 """A ring is frustrated if its local state is this far from the survey's, in trace distance, while
@@ -64,13 +66,17 @@ class Family:
                 model.sites - step * round(model.sites * cut / step) for cut in (0, 0.25, 0.5)
             }
             sizes = [n for n in chosen if n == model.sites or model.resized(n).is_defined(sample)]
+        if sizes is None and model.local_dim == 3 and len(own.grid.scanned) == 1:
+            sizes = SPIN_1_CHAINS
         if sizes is not None:
             if np.ndim(sizes) != 1 or not len(sizes) or len(set(sizes)) < len(sizes):
                 raise InputError(f"sizes must list different numbers of sites, not {sizes!r}.")
             largest = replace(model.resized(max(sizes)), boundary=boundary or "open")
             method = own.name if largest.sites == model.sites else default_method(largest)
-        ring = period and method != "mps"
-        resizable = replace(model, boundary=boundary or ("periodic" if ring else model.boundary))
+        natural = "periodic" if period and method != "mps" else model.boundary
+        resizable = replace(
+            model, boundary=boundary or ("open" if sizes is SPIN_1_CHAINS else natural)
+        )
         family = cls(resizable, cell, tuple(sorted(sizes or ())), method, own.bond, folder)
         for size in family.fixed:
             _ = family.solver(size, sample).problem

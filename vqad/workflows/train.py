@@ -23,7 +23,7 @@ from vqad.workflows.snapshots import least_cost
 def usual_layers(ansatz: Any, *, shadows: bool, spin_1: bool) -> int | None:
     """Each layer widens the cone by one qubit. That triples the snapshots that its estimate needs,
     and is only half a site of spin 1."""
-    return None if ansatz != "hardware-efficient" else 2 if shadows else 8 if spin_1 else None
+    return None if ansatz != "hardware-efficient" else 2 if shadows else 6 if spin_1 else None
 
 
 def train(
@@ -50,7 +50,7 @@ def train(
     Args:
         ansatz: "hardware-efficient", "trash-star", or a PennyLane quantum function
             `f(params, wires)`, which also needs the `shape` of `params`.
-        layers: of a built-in ansatz; by default 4, or 8 on spins 1 and 2 on shadows.
+        layers: of a built-in ansatz; by default 4, or 6 on spins 1 and 2 on shadows.
         trash: the trash qubits, or how many to take from the chain's ends (by default 2).
         window: the first and last qubit that the circuit acts on, in place of the chain's ends.
             On a long chain the default is the middle ten, unless `trash` lists qubits.
