@@ -32,8 +32,23 @@ def chains(points: np.ndarray, reach: float) -> list[np.ndarray]:
         members = depth_first_order(tree, end, directed=False, return_predecessors=False)
         line = members[np.argsort(dijkstra(tree, directed=False, indices=end)[members])]
         left -= set(line.tolist())
+        _untangle(line, distance)
         lines += np.split(line, 1 + np.flatnonzero(distance[line[1:], line[:-1]] > reach))
     return lines
+
+
+def _untangle(line: np.ndarray, distance: np.ndarray) -> None:
+    """Reverse any stretch whose reversal shortens the line, which removes hooks."""
+
+    def link(a: int, b: int) -> float:
+        return distance[line[a], line[b]] if min(a, b) >= 0 and max(a, b) < len(line) else 0.0
+
+    for _ in range(3):
+        for first in range(len(line)):
+            for last in range(first + 1, min(first + 6, len(line))):
+                now = link(first - 1, first) + link(last, last + 1)
+                if link(first - 1, last) + link(first, last + 1) < now - 1e-9:
+                    line[first : last + 1] = line[first : last + 1][::-1].copy()
 
 
 def clearance(

@@ -87,7 +87,8 @@ class Hamiltonian:
     @cached_property
     def key(self) -> str:
         charges = self.problem.charges
-        return fingerprint(sorted(self.core.weights.items()), charges.moduli, charges.weights)
+        terms = sorted(self.core.weights.items())
+        return fingerprint(terms, charges.local_dim, charges.moduli, charges.weights)
 
     def shift(self, sector: Sector) -> float:
         """What the sector's levels have on top of the core's."""
