@@ -43,7 +43,7 @@ def check(states, levels=1):
 
 @pytest.mark.parametrize("boundary", ["open", "periodic"])
 @pytest.mark.parametrize("sites", [6, 7])
-@pytest.mark.parametrize("name", models.CATALOGUE)
+@pytest.mark.parametrize("name", sorted(models.CATALOGUE.keys() - {"spin1"}))  # see test_mps.py
 def test_catalogue_matches_dense_diagonalisation(name, sites, boundary):
     entry = models.CATALOGUE[name]
     axes = {axis: np.linspace(start, stop, 7) for axis, (start, stop, _) in entry.plane.items()}
@@ -208,8 +208,12 @@ def test_tiles_give_the_same_states_and_resume(plane, monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
-        (models.tfim(40), {"h": 1}, "cannot fit in memory"),
-        (models.from_terms({"ZZ": "i", "X": "h", "Z": 1}, 30), {"h": 1}, "GB of memory"),
+        (models.tfim(40), {"h": 1, "method": "exact"}, "cannot fit in memory"),
+        (
+            models.from_terms({"ZZ": "i", "X": "h", "Z": 1}, 30),
+            {"h": 1, "method": "exact"},
+            "GB of memory",
+        ),
         (models.tfim(16), {"h": np.arange(1000), "cache_gb": 0.01}, "GB of disk"),
         (models.tfim(8), {"h": 1e9}, "Use units"),
         (models.tfim(8), {"H": 1}, "Did you mean 'h'"),

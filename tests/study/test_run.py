@@ -150,7 +150,7 @@ def test_a_windows_editor_changes_nothing(small, tmp_path):
         ({"training.steps": "many"}, "training.steps is 'many'"),
         ({"encoder.trash": [0, 4]}, "Trash qubit 4 is out of range"),
         ({"model.terms.XY": "2j"}, "not Hermitian"),
-        ({"model.sites": 64}, "cannot fit in memory"),
+        ({"model.sites": 64, "solver.method": "exact"}, "cannot fit in memory"),
         ({"model.name": "xxz"}, "built-in model"),
         ({"references.low": {"file": str(ROOT / "circuits/neel.json")}}, "'low'.* for 8 sites"),
         ({"references.low": {"file": "none.json"}}, "Cannot read the encoder"),
