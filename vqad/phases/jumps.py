@@ -91,7 +91,7 @@ def _ends_a_plateau(
 
     The steps of a staircase all move as 1/N, and the stretches between them close up.
     """
-    if not converges(used, 0.8 if lasting else 1.4):
+    if not converges(used, 0.8 if lasting else 1.2):
         return False
     moves = np.diff([mark.place for mark in used.values()])
     rooms = []  # at each size, the distance to the next jump or end on the left and the right
