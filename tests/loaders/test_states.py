@@ -124,7 +124,9 @@ def test_what_is_ambiguous_is_refused(solved, tmp_path):
     np.savez(tmp_path / "b.npz", psi=vectors.reshape(2, 2, 16), h=[1, 2], j=[3, 4])
     (tmp_path / "p.txt").write_text("h\tj\n1,000\t1\n2,000\t1\n3,000\t1\n4,000\t1")
     (tmp_path / "q.txt").write_text("h,j\nT,meV\n1,1\n2,1\n3,1\n4,1")
+    (tmp_path / "r.txt").write_text("h\n1\nmissing\n2\n3\n4\n5")
     for arguments, message in (
+        ([vectors, tmp_path / "r.txt"], "line 3: .missing. is not"),
         ([tmp_path / "a.h5"], "one/psi, other/psi"),
         ([tmp_path / "b.npz"], "which axis"),
         ([vectors, tmp_path / "p.txt"], "line 2: the comma"),

@@ -56,7 +56,8 @@ def read_table(path: Path, what: str) -> Table:
     marks = (mark for mark in "\t;," if 2 * sum(mark in line for line in sample) > len(sample))
     mark = next(marks, None)
     words = [line for line in sample if not _is_number(line)]
-    if mark == "," and words and "," not in words[-1] and any(map(_DECIMAL.fullmatch, sample)):
+    pointless = not any("." in line for line in sample if _is_number(line))
+    if mark == "," and pointless and words and "," not in words[-1]:
         mark = ";"  # one column, with decimal commas
 
     def cells(line: str) -> list[str]:
@@ -80,6 +81,7 @@ def read_table(path: Path, what: str) -> Table:
         """A title may hold a number too, but a header follows it; and a header may be 0, 1, 2, …"""
         row = rows[k][2]
         wordy = k + 1 < len(rows) and not numeric[k + 1] and not rows[k + 1][1]
+        wordy = wordy and not all(map(_is_number, filter(None, row)))
         return numeric[k] and not wordy and row != ["", *map(str, range(max(2, len(row) - 1)))]
 
     first = next(filter(is_data, range(len(rows))), numeric.index(True))
