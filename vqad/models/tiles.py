@@ -47,3 +47,13 @@ def rounds(shape: tuple[int, ...], first: int) -> Iterator[Round]:
         done[axis] = np.union1d(done[axis], middle)
     if not started:
         yield Round(numbers.ravel())
+
+
+def additions(shape: tuple[int, ...], first: int) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
+    """The same rounds for a solver that numbers points as they are added: each round's points,
+    and by those numbers their left and right neighbours, if they have any."""
+    number, added = np.empty(math.prod(shape), int), 0
+    for points, *sides in rounds(shape, first):
+        number[points] = added + np.arange(len(points))
+        added += len(points)
+        yield points, [number[side] for side in sides if side is not None]

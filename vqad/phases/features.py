@@ -12,9 +12,10 @@ from vqad.phases.kinds import (
     Feature,
     deciding,
     rate,
+    spread_of,
 )
 from vqad.phases.peaks import of_peak, of_step
-from vqad.phases.profile import FAINT, Peak, Profile
+from vqad.phases.profile import FAINT, Profile
 
 
 def classify(profiles: Mapping[int, Profile], window: tuple[float, float]) -> list[Feature]:
@@ -42,7 +43,7 @@ def classify(profiles: Mapping[int, Profile], window: tuple[float, float]) -> li
 
 def _in_doubt(feature: Feature, profiles: Mapping[int, Profile]) -> bool:
     return any(
-        abs(place - mark.place) <= 2 * (mark.width if isinstance(mark, Peak) else mark.reach)
+        abs(place - mark.place) <= 2 * spread_of(mark)
         for size, mark in feature.marks.items()
         for place in profiles[size].unconverged
     )

@@ -17,6 +17,7 @@ from vqad.phases.kinds import (
     deciding,
     nearest,
     rate,
+    spread_of,
     stays,
 )
 from vqad.phases.profile import Jump, Peak, Profile
@@ -50,7 +51,7 @@ def of_jump(jump: Jump, profiles: Mapping[int, Profile]) -> Feature:
     growth = rate(steps)
     if any(isinstance(mark, Peak) for mark in used.values()):
         growth = max(growth, 0.0) if jump.height > max(steps.values()) / 5 else growth
-    reaches = [m.width if isinstance(m, Peak) else m.reach for m in used.values()]
+    reaches = list(map(spread_of, used.values()))
     moves = np.abs([mark.place - jump.place for mark in used.values()])
     fixed = bool((moves <= 1.5 * (jump.reach + np.array(reaches))).all())
     if not fixed and not (

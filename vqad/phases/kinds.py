@@ -61,8 +61,11 @@ class Feature:
     @property
     def spread(self) -> float:
         """The distance over which the readings change across it."""
-        mark = self.marks[max(self.marks)] if self.marks else None
-        return mark.width if isinstance(mark, Peak) else mark.reach if mark else 0.0
+        return spread_of(self.marks[max(self.marks)]) if self.marks else 0.0
+
+
+def spread_of(mark: Peak | Jump) -> float:
+    return mark.width if isinstance(mark, Peak) else mark.reach
 
 
 def deciding(sizes: Sequence[int]) -> list[int]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from vqad.errors import InputError, unknown
 from vqad.models import Grid, Model
-from vqad.models.tiles import rounds
+from vqad.models.tiles import additions
 from vqad.solvers import exact
 from vqad.solvers.mps import explore, problem
 from vqad.states import States
@@ -78,10 +78,9 @@ class Solver:
             return exact.solve(self.problem, folder, guide=guide.whole()[0] if guide else None)
         explorer, grid = explore.Explorer(self.problem, folder), self.grid
         advance = progress.task("Ground states", grid.size)
-        points, number = grid.points(), np.empty(grid.size, int)
-        for step in rounds(grid.shape or (1,), ANCHORS ** max(1, len(grid.scanned))):
-            number[step.points] = len(explorer.points) + np.arange(len(step.points))
-            sides = [number[side] for side in (step.left, step.right) if side is not None]
-            explorer.add({name: values[step.points] for name, values in points.items()}, *sides)
-            advance(len(step.points))
-        return explorer.states(grid, number)
+        points, order = grid.points(), []
+        for new, sides in additions(grid.shape or (1,), ANCHORS ** max(1, len(grid.scanned))):
+            explorer.add({name: values[new] for name, values in points.items()}, *sides)
+            order += new.tolist()
+            advance(len(new))
+        return explorer.states(grid, np.argsort(order))

@@ -13,11 +13,11 @@ from vqad.study.folder import Folder
 from vqad.study.settings import EmbeddingTable, ImageSettings
 from vqad.study.study import Study
 from vqad.support.records import validated
+from vqad.workflows.solve import warn_unconverged
 
 
 def embed_study(study: str, out: Path | None, overrides: Mapping[str, Any]) -> xr.Dataset:
     from vqad.workflows.embed import checked, embedded  # scikit-learn loads only if it is needed
-    from vqad.workflows.solve import warn_unconverged
 
     tables = {"images": {"file": "digits"}} if study == "digits" else runfile.load(study)
     if "images" in tables:

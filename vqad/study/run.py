@@ -19,8 +19,8 @@ from vqad.study.folder import Folder
 from vqad.study.outputs import compared, write_page
 from vqad.study.results import load_results
 from vqad.study.study import Study
-from vqad.support import netcdf, progress
-from vqad.support.files import code_key, fingerprint
+from vqad.support import progress
+from vqad.support.files import fingerprint
 from vqad.workflows import discover
 from vqad.workflows.family import Family
 from vqad.workflows.gauge import chosen_in_turn
@@ -112,8 +112,7 @@ def run(
 
 def _phases(plan: Study, family: Family, folder: Folder) -> xr.Dataset:
     tables = plan.resolved()
-    needed = [tables.get(name) for name in ("seed", "model", "grid", "solver", "scaling")]
-    key = fingerprint(code_key(), netcdf.versions(), needed)
+    key = fingerprint(plan.key, tables["seed"], tables.get("scaling"))
     return folder.dataset(
         "phases", key, lambda: discover.phase_diagram(family, plan.grid, plan.settings.seed)
     )

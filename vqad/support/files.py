@@ -3,7 +3,10 @@
 import hashlib
 import json
 import os
+import shutil
+import tempfile
 import uuid
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -45,6 +48,13 @@ def locked(path: Path, what: str, wait: float = 0) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def temporary_folder(owner: object) -> Path:
+    """A new folder that lasts as long as `owner` does."""
+    folder = Path(tempfile.mkdtemp(prefix="vqad-"))
+    weakref.finalize(owner, shutil.rmtree, folder, ignore_errors=True)
+    return folder
 
 
 def write_text(path: Path, text: str) -> None:

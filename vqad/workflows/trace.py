@@ -8,7 +8,7 @@ from threading import Lock
 import numpy as np
 
 from vqad.models import Grid
-from vqad.models.tiles import rounds
+from vqad.models.tiles import additions
 from vqad.phases.profile import Profile, Resolution
 from vqad.solvers.choice import Explorer
 from vqad.states import States
@@ -48,11 +48,8 @@ class Tracer:
     def run(self) -> None:
         """Solve from coarse to fine, then halve every step that is not yet resolved."""
         places = self.lines[0].places
-        number = np.empty(len(self.lines) * len(places), int)
-        for step in rounds((len(self.lines), len(places)), FIRST_ROUND):
-            number[step.points] = len(self.place) + np.arange(len(step.points))
-            line, index = np.divmod(step.points, len(places))
-            sides = [number[side] for side in (step.left, step.right) if side is not None]
+        for new, sides in additions((len(self.lines), len(places)), FIRST_ROUND):
+            line, index = np.divmod(new, len(places))
             self._add(line, places[index], *sides)
         while True:
             orders = list(map(self._along, range(len(self.lines))))

@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-import weakref
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +12,7 @@ from vqad.errors import InputError, VqadError
 from vqad.solvers.exact.search import Found
 from vqad.solvers.exact.sectors import Sector
 from vqad.solvers.frames import Frame
-from vqad.support.files import atomic
+from vqad.support.files import atomic, temporary_folder
 
 CACHE_GB = 32.0
 
@@ -35,9 +34,7 @@ class Store:
     """Numbered files of vectors in sector coordinates. Rows are numbered through all files."""
 
     def __init__(self, folder: Path | None, sectors: Sequence[Sector], frame: Frame) -> None:
-        if folder is None:
-            folder = Path(tempfile.mkdtemp(prefix="vqad-"))
-            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        folder = folder or temporary_folder(self)
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.sectors, self.frame = folder, sectors, frame
         self.files: list[str] = []

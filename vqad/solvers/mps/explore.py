@@ -8,9 +8,6 @@ transition. It searches only if they disagree on the sector, or a parity has fli
 from __future__ import annotations
 
 import itertools
-import shutil
-import tempfile
-import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -26,6 +23,7 @@ from vqad.solvers.mps.jobs import Job, Report, Solution, perform
 from vqad.solvers.mps.problem import Hamiltonian, Problem
 from vqad.states.chain import Chain, overlap
 from vqad.states.mps import MpsStates
+from vqad.support.files import temporary_folder
 from vqad.support.machine import in_processes
 
 UNLIKE = 0.05
@@ -64,10 +62,7 @@ class Explorer:
     """
 
     def __init__(self, problem: Problem, folder: Path | None = None) -> None:
-        if folder is None:
-            folder = Path(tempfile.mkdtemp(prefix="vqad-"))
-            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        self.problem, self.folder = problem, folder
+        self.problem, self.folder = problem, folder or temporary_folder(self)
         self.points: list[Point] = []
         self.reports: dict[Path, Report] = {}
         self.parity_flips = False
