@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import vqad
 from tests import twins
 from vqad import models
-from vqad.solvers.exact import krylov, lanczos, problem, search
+from vqad.solvers.exact import krylov, lanczos, newton, problem, search
 
 
 @pytest.fixture(params=["lapack", "lanczos"])
@@ -171,8 +171,10 @@ def test_a_warm_start_in_the_wrong_hidden_sector_is_caught(monkeypatch):
     matrix = sum(c * m for c, m in zip(point.coefficients[0], spectrum.matrices, strict=True))
     levels, vectors = np.linalg.eigh(matrix.toarray())
     excited = vectors[:, 1:2].T.copy()
-    energy, *_ = spectrum.ground(point, excited, np.array([False]), np.array([-np.inf]))
-    assert energy[0] == pytest.approx(levels[0], abs=1e-10)
+    found = spectrum.refine(point, excited, np.zeros(1), np.full(1, 1e-8))
+    assert found.energy[0] == pytest.approx(levels[1], abs=1e-10)
+    spectrum.certify(point, found, np.array([-np.inf]))
+    assert found.energy[0] == pytest.approx(levels[0], abs=1e-10)
 
 
 def test_small_couplings_are_solved_to_the_same_relative_accuracy(method):
@@ -187,6 +189,7 @@ def test_failing_to_converge_is_an_error(monkeypatch):
     monkeypatch.setattr(problem, "DENSE_DIM", 6)
     monkeypatch.setattr(lanczos, "MAX_STEPS", 5)
     monkeypatch.setattr(krylov, "RESTARTS", 1)
+    monkeypatch.setattr(newton, "refine", lambda *args: np.ones((2, len(args[2]))))
     with pytest.raises(vqad.ConvergenceError, match="delta = "):
         vqad.solve(models.xxz(8), delta=[0.1, 0.2, 0.3], hx=1)
 

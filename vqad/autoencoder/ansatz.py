@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pennylane as qml
 
 from vqad.autoencoder.circuit import Circuit, Gate, checked_trash, checked_window, standard_gates
 from vqad.errors import InputError, unknown
+from vqad.support.lazy import qml
 
 MAX_LAYERS = 100
 WINDOW = 10
@@ -76,7 +76,9 @@ class Ansatz:
         window: Sequence[int] | None = None,
     ) -> None:
         self.wires = checked_window(window, sites)
-        qubits = checked_trash(min(2, len(self.wires) - 1) if trash is None else trash, self.wires)
+        qubits = self.trash = checked_trash(
+            min(2, len(self.wires) - 1) if trash is None else trash, self.wires
+        )
         self.name = ansatz if isinstance(ansatz, str) else getattr(ansatz, "__name__", "custom")
         self.sites, self.layers = sites, layers
         if callable(ansatz) != (shape is not None) or (callable(ansatz) and layers is not None):
@@ -96,16 +98,19 @@ class Ansatz:
         else:
             raise unknown("ansatz", ansatz, ["hardware-efficient", "trash-star"])
         self.size = math.prod(self.shape)
-        self._derive(qubits, callable(ansatz))
+        self._custom = callable(ansatz)
+        if self._custom:  # a fault in the user's function shows at once
+            _ = self.circuit
 
     def apply(self, params: Any) -> None:
         """Queue the ansatz with these flat parameters."""
         self.function(params.reshape(self.shape), wires=list(self.wires))
 
-    def _derive(self, trash: tuple[int, ...], custom: bool) -> None:
+    @cached_property
+    def circuit(self) -> Circuit:
         """Read the tape at a few random points, to see which angles are fixed and whether the
         others are just the parameters themselves."""
-        scales = np.array([3, 100, 0.01][: 2 + custom])[:, None]
+        scales = np.array([3, 100, 0.01][: 2 + self._custom])[:, None]
         draws = scales * np.random.default_rng(0).uniform(-1, 1, (len(scales), self.size))
         try:
             tapes = [standard_gates(partial(self.apply, draw)) for draw in draws]
@@ -129,7 +134,7 @@ class Ansatz:
             self._check_layout(gates)
             free.update(k for k, g in enumerate(gates) if isinstance(g.fixed, jax.core.Tracer))
 
-        if custom:
+        if self._custom:
             with jax.enable_x64(), suppress(jax.errors.JAXTypeError):
                 jax.eval_shape(trace, draws[0])
         if not free:
@@ -142,10 +147,10 @@ class Ansatz:
             )
             for k, g in enumerate(tapes[0])
         )
-        self.circuit = Circuit(self.sites, trash, gates)
         source = {seen: index for index, seen in enumerate(zip(*draws.tolist(), strict=True))}
         picked = [source.get(angles[place]) for place in sorted(free)]
         self._picked = None if None in picked else np.array(picked)
+        return Circuit(self.sites, self.trash, gates)
 
     def _check_layout(self, gates: list[Gate]) -> None:
         if [gate[:2] for gate in gates] != self._layout:

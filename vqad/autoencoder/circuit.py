@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import pennylane as qml
 
 from vqad.errors import InputError
+from vqad.support.lazy import qml
 
 ROTATIONS = {"RX": "X", "RY": "Y", "RZ": "Z", "IsingXX": "XX", "IsingYY": "YY", "IsingZZ": "ZZ"}
 """exp(−iθP/2), by the Pauli string P."""

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pennylane as qml
 import xarray as xr
 
 from vqad.autoencoder import formats, reference
@@ -17,6 +16,7 @@ from vqad.errors import InputError
 from vqad.shots.intervals import wilson
 from vqad.support.display import DRAWERS
 from vqad.support.files import write_text
+from vqad.support.lazy import qml
 
 SUCCESS = 0.01
 """A start succeeds if its final 1 − p₀ on the training states is below this."""
@@ -105,7 +105,7 @@ class Encoder:
         """Queue the decoder, the encoder's inverse."""
         qml.adjoint(self.encode, lazy=False)()
 
-    def qnode(self, device: Any = "default.qubit", **options: Any) -> qml.QNode:
+    def qnode(self, device: Any = "default.qubit", **options: Any) -> Any:
         """A QNode from an input to the probabilities of the trash bitstrings.
 
         The input is a state vector, a batch of them, or a quantum function that prepares one.

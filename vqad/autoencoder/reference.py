@@ -5,11 +5,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pennylane as qml
 
 from vqad.autoencoder.circuit import Circuit
 from vqad.errors import unknown
 from vqad.states import States
+from vqad.support.lazy import qml
 
 BACKENDS = ("exact", "default.qubit")
 
@@ -21,7 +21,7 @@ def check_backend(backend: str) -> None:
 
 def qnode(
     encode: Callable[[], None], circuit: Circuit, device: Any = "default.qubit", **options: Any
-) -> qml.QNode:
+) -> Any:
     """A QNode from an input state to the probabilities of the trash bitstrings.
 
     The input is a state vector, a batch of them, or a quantum function that prepares one.

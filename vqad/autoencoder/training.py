@@ -7,7 +7,6 @@ from typing import Any
 
 import jax
 import numpy as np
-import optax
 
 from vqad.autoencoder.ansatz import Ansatz
 from vqad.autoencoder.objective import ConeObjective, DeviceObjective, Objective
@@ -15,6 +14,7 @@ from vqad.autoencoder.reference import check_backend
 from vqad.errors import InputError, unknown
 from vqad.states import States
 from vqad.support import progress
+from vqad.support.lazy import optax
 from vqad.support.machine import ONE_CORE, batches, checkpoint, require_memory, threaded
 
 MAX_STARTS = 1000

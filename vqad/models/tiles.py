@@ -26,27 +26,23 @@ def cut(numbers: np.ndarray, limit: int) -> list[np.ndarray]:
 def rounds(shape: tuple[int, ...], first: int) -> Iterator[Round]:
     """A lattice of up to `first` points that has the corners, then bisect one axis at a time."""
     numbers = np.arange(math.prod(shape)).reshape(shape)
-    done = [np.unique([0, length - 1]) for length in shape]
-    started = False
+    steps = np.subtract(shape, 1).astype(int)
+    while math.prod(steps + 1) > first and steps.max() > 1:
+        steps[steps.argmax()] = (steps.max() + 1) // 2
+    done = [np.arange(k + 1) * (n - 1) // max(k, 1) for k, n in zip(steps, shape, strict=True)]
+    yield Round(numbers[np.ix_(*done)].ravel())
     while gaps := {a: np.diff(d).max() for a, d in enumerate(done) if len(d) < shape[a]}:
         axis = max(gaps, key=gaps.__getitem__)
         wide = np.diff(done[axis]) > 1
         left, right = done[axis][:-1][wide], done[axis][1:][wide]
         middle = (left + right) // 2
-        new = Round(
+        yield Round(
             *(
                 numbers[np.ix_(*done[:axis], index, *done[axis + 1 :])].ravel()
                 for index in (middle, left, right)
             )
         )
-        if not started and math.prod(map(len, done)) + len(new.points) > first:
-            started = True
-            yield Round(numbers[np.ix_(*done)].ravel())
-        if started:
-            yield new
         done[axis] = np.union1d(done[axis], middle)
-    if not started:
-        yield Round(numbers.ravel())
 
 
 def additions(shape: tuple[int, ...], first: int) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:

@@ -11,9 +11,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.polynomial import polynomial
 from scipy.ndimage import binary_closing
-from scipy.signal import find_peaks
 
 STENCIL = 4
 """A peak is placed by the polynomial through this many points on each side."""
@@ -156,7 +156,7 @@ class Profile:
     @cached_property
     def _tops(self) -> np.ndarray:
         slope = self.slope[1]
-        tops, shape = find_peaks(slope, prominence=0)
+        tops, shape = scipy.signal.find_peaks(slope, prominence=0)
         noise = (self._noise / self.steps)[~self.broken]
         return tops[shape["prominences"] > np.maximum(PROMINENCE * slope, 2 * noise)[tops]]
 

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import scipy
 from scipy import ndimage
-from scipy.interpolate import LinearNDInterpolator
 from scipy.spatial import KDTree, QhullError
 
 STRONG = 0.05, 4.0
@@ -70,7 +70,7 @@ def scattered_ridges(places: np.ndarray, score: np.ndarray, error: np.ndarray | 
         return flags
     columns = np.column_stack([score, np.zeros(count) if error is None else error])[known]
     try:
-        filled = LinearNDInterpolator(places[known], columns)(cells)
+        filled = scipy.interpolate.LinearNDInterpolator(places[known], columns)(cells)
     except QhullError:  # the points lie on a line
         return scattered_ridges(places[:, :1], score, error)
     found = ridges(filled[..., 0], [axis] * dims, None if error is None else filled[..., 1])

@@ -31,6 +31,10 @@ class Symmetries:
     shifts: list[int]
     mirrors: list[int]
 
+    @property
+    def isotropic(self) -> bool:
+        return self.magnetisation and all(map(is_isotropic, self.terms))
+
 
 def find(
     terms: Sequence[Operator], sites: int, *, relabel: bool = True, qubits: bool = True
@@ -79,6 +83,12 @@ def real(terms: Sequence[Operator]) -> bool:
 
 def conserved(terms: Sequence[Operator]) -> bool:
     return all(_vanishes(_turned_about_z(term), term) for term in terms)
+
+
+def is_isotropic(operator: Operator) -> bool:
+    """Whether an operator that conserves ΣZ also conserves ΣX."""
+    plain = all(letter != "Q" for word in operator.weights for _, letter in word)
+    return plain and conserved([FRAMES[1].operator(operator)])
 
 
 def _moved(term: Operator, move: Callable[[int], int], sites: int) -> Operator:

@@ -78,7 +78,7 @@ class Study:
 
     def resolved(self) -> dict[str, Any]:
         """Every setting, defaults included. A frozen encoder is named by its run folder copy."""
-        tables, trash = self.settings.model_dump(exclude_none=True), list(self.ansatz.circuit.trash)
+        tables, trash = self.settings.model_dump(exclude_none=True), list(self.ansatz.trash)
         self.source.resolve(tables)
         if len(wires := self.ansatz.wires) < self.qubits:
             tables["encoder"]["window"] = [wires[0], wires[-1]]

@@ -2,11 +2,12 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from threading import Event, local
-from typing import TypeVar
+from threading import Event, Lock, local
+from typing import Any, TypeVar
 
 import psutil
 from threadpoolctl import threadpool_limits
@@ -17,12 +18,33 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 ONE_CORE = {
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,while-loop-invariant-code-motion",
     "xla_cpu_prefer_vector_width": 512,
+    "xla_cpu_copy_insertion_use_region_analysis": True,
 }
-"""Compiler options for JAX kernels that `threaded` already runs on every core."""
+"""Compiler options for JAX kernels that `threaded` already runs on every core. Their loops are
+bound by memory, so they recompute what does not change, and copy as little as they can."""
 
-_worker = local()
+
+class _Count:
+    """The threads that are working now. The main thread is one, unless it waits."""
+
+    def __init__(self) -> None:
+        self.count, self.lock = 1, Lock()
+
+    def add(self, count: int) -> None:
+        with self.lock:
+            self.count += count
+
+    def claim(self, most: int) -> bool:
+        """Count one more, if there are fewer than `most`."""
+        with self.lock:
+            free = self.count < most
+            self.count += free
+        return free
+
+
+_worker, _running, _helpers = local(), _Count(), ThreadPoolExecutor(1024)
 
 
 def cores() -> int:
@@ -84,26 +106,48 @@ def in_processes(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
             future.cancel()
 
 
+@contextmanager
+def _occupying(count: int) -> Iterator[None]:
+    """Count this many more threads as running during the block, or fewer."""
+    _running.add(count)
+    try:
+        yield
+    finally:
+        _running.add(-count)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Whole tasks share cores better than their small matrix products do."""
+    return nullcontext() if hasattr(_worker, "stop") else threadpool_limits(1, user_api="blas")
+
+
 def threaded(
     work: Callable[[Item], Result], items: Iterable[Item], *, bytes_each: float = 0
 ) -> Iterator[Result]:
     """Yield `work(item)` in order, on as many threads as there are cores and memory for.
 
-    Only a few results are held at once. BLAS runs on one thread in each worker, since whole
-    tasks share cores better than their small matrix products do.
+    Only a few results are held at once.
     """
     items = list(items)
-    workers = int(min(cores(), len(items), memory() / 4 / max(bytes_each, 1)))
-    if workers <= 1 or hasattr(_worker, "stop"):  # a worker has only its own core
+    if hasattr(_worker, "stop"):
+        yield from shared(work, items, bytes_each=bytes_each)
+        return
+    workers = min(len(items), _most_threads(bytes_each))
+    if workers <= 1:
         yield from map(work, items)
         return
+
+    def counted(item: Item) -> Result:
+        with _occupying(1):
+            return work(item)
+
     stop = Event()
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers, initializer=lambda: setattr(_worker, "stop", stop))
-    with threadpool_limits(1, user_api="blas"):
+    with one_blas_thread(), _occupying(-1):
         try:
             for item in items:
-                pending.append(pool.submit(work, item))
+                pending.append(pool.submit(counted, item))
                 if len(pending) > 2 * workers:
                     yield pending.popleft().result()
             while pending:
@@ -111,3 +155,75 @@ def threaded(
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
+
+
+def shared(
+    work: Callable[[Item], Result], items: Iterable[Item], *, bytes_each: float = 0
+) -> list[Result]:
+    """`work(item)` for each item, on this thread and on any core that falls idle meanwhile."""
+    queue: deque[tuple[int, Item]] = deque(enumerate(items))
+    results: dict[int, Result] = {}
+    helpers: list[Future[None]] = []
+    most = _most_threads(bytes_each) if len(queue) > 1 else 0
+    stop, lock = getattr(_worker, "stop", None) or Event(), Lock()
+
+    def take() -> tuple[int, Item] | None:
+        with lock:
+            return queue.popleft() if queue else None
+
+    def drain(first: bool = False) -> None:
+        try:
+            for number, item in iter(take, None):
+                for _ in range(len(queue) * first):
+                    if not _running.claim(most):
+                        break
+                    helpers.append(_helpers.submit(help_out))
+                results[number] = work(item)
+        finally:
+            with lock:
+                queue.clear()
+
+    def help_out() -> None:
+        _worker.stop = stop
+        try:
+            drain()
+        finally:
+            _running.add(-1)
+
+    try:
+        drain(first=True)
+        with _occupying(-1):
+            for helper in helpers:
+                helper.result()
+    except BaseException:
+        if not hasattr(_worker, "stop"):
+            stop.set()
+        wait(helpers)
+        raise
+    return [results[k] for k in range(len(results))]
+
+
+def _most_threads(bytes_each: float) -> int:
+    return int(min(cores(), memory() / 4 / bytes_each)) if bytes_each > 1e8 else cores()
+
+
+class Shelf:
+    """Things that are dear to build, kept up to a size in bytes. The longest unused goes first."""
+
+    def __init__(self, room: float) -> None:
+        self.room = room
+        self.kept: dict[Hashable, tuple[Any, int]] = {}
+        self.locks: dict[Hashable, Lock] = {}
+
+    def get(self, key: Hashable, build: Callable[[], tuple[Result, int]]) -> Result:
+        """`build` returns the thing and its size."""
+        with self.locks.setdefault(key, Lock()):
+            kept = self.kept.pop(key, ())
+            found = self.kept[key] = kept or build()
+        sizes = {name: size for name, (_, size) in self.kept.copy().items()}
+        excess = sum(sizes.values()) - self.room
+        for old, size in sizes.items():
+            if excess > 0 and old != key:
+                self.kept.pop(old, None)
+                excess -= size
+        return found[0]

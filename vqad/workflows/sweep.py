@@ -17,7 +17,7 @@ from vqad.models.grid import describe
 from vqad.states import States, as_qubits
 from vqad.support import progress
 from vqad.support.results import presented
-from vqad.workflows.train import fit
+from vqad.workflows.train import fit, layers_for
 
 MAX_SETTINGS = 500
 
@@ -50,7 +50,7 @@ def sweep(
     reference, states = as_qubits(reference), states and as_qubits(states)
     window = default_window(reference.sites, None)
     base = (
-        Ansatz(ansatz, reference.sites, window=window),
+        Ansatz(ansatz, reference.sites, layers=layers_for(ansatz, reference), window=window),
         Training(starts=starts, steps=steps, seed=seed),
     )
     data = compared(reference, states, settings(*base, lists))
@@ -85,7 +85,7 @@ def settings(
         one = Ansatz(
             ansatz.name,
             ansatz.sites,
-            trash=change.pop("trash", ansatz.circuit.trash),
+            trash=change.pop("trash", ansatz.trash),
             layers=change.pop("layers", ansatz.layers),
             window=(ansatz.wires[0], ansatz.wires[-1]),
         )

@@ -26,6 +26,11 @@ def usual_layers(ansatz: Any, *, shadows: bool, spin_1: bool) -> int | None:
     return None if ansatz != "hardware-efficient" else 2 if shadows else 6 if spin_1 else None
 
 
+def layers_for(ansatz: Any, states: States) -> int | None:
+    kinds = isinstance(states, ShadowStates), isinstance(states, QubitStates)
+    return usual_layers(ansatz, shadows=kinds[0], spin_1=kinds[1])
+
+
 def train(
     states: States | Mapping[str, States],
     *,
@@ -64,9 +69,7 @@ def train(
     sets = list(map(as_qubits, named.values()))
     if not all(isinstance(s, States) for s in sets) or len({s.sites for s in sets}) != 1:
         raise InputError("train() needs states of one size, such as states.at(delta=2, hx=0.3).")
-    if layers is None:
-        kinds = isinstance(sets[0], ShadowStates), isinstance(sets[0], QubitStates)
-        layers = usual_layers(ansatz, shadows=kinds[0], spin_1=kinds[1])
+    layers = layers_for(ansatz, sets[0]) if layers is None else layers
     window = window or default_window(sets[0].sites, trash)
     family = Ansatz(ansatz, sets[0].sites, trash=trash, layers=layers, shape=shape, window=window)
     training = Training(cost, starts, steps, step_size, seed, backend)

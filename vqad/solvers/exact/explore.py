@@ -55,14 +55,13 @@ class Explorer:
         homes = search.tied()[:, points].argmax(axis=0)
         lowest, own = np.empty((2, len(points)))
         for home in np.unique(homes):
-            chosen, others = homes == home, np.flatnonzero(np.arange(len(problem.sectors)) != home)
+            chosen, others = homes == home, np.arange(len(problem.sectors)) != home
             some = points[chosen]
             levels = problem.spectra[home].levels(
                 search.points[some], 2, np.full(len(some), np.inf)
             )
             search.require(~np.isnan(levels).any(axis=1), some)
-            if others.size:
-                search.settle(others, some)
+            search.settle([others], some)
             rival = search.energy[np.ix_(others, some)].min(axis=0, initial=np.inf)
             own[chosen] = levels[:, 1] - levels[:, 0]
             splitting = np.minimum(rival, levels[:, 1]) - levels[:, 0]

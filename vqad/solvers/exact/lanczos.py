@@ -1,6 +1,6 @@
-"""The Lanczos method in JAX, for several Hamiltonians of one sector at once.
+"""The lowest state by the Lanczos method, for several Hamiltonians of one sector at once.
 
-There is no reorthogonalisation and no stored basis: a second pass rebuilds the Ritz vector.
+A second pass rebuilds the Ritz vector. The precision is that of the terms.
 """
 
 from typing import Any
@@ -10,7 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.linalg import lapack
 
-from vqad.solvers.exact.lanes import Terms, dot, in_lanes, times
+from vqad.solvers.exact.lanes import Terms, unpad
+from vqad.solvers.exact.recurrence import Operator, State
+from vqad.solvers.exact.spectra import Points
 from vqad.support.machine import ONE_CORE, checkpoint
 
 MAX_STEPS = 20_000
@@ -19,45 +21,36 @@ CHUNK = 64
 
 def lowest(
     terms: Terms,
-    coefficients: np.ndarray,
+    points: Points,
     starts: np.ndarray,
     tolerance: np.ndarray,
+    lifted: np.ndarray,
     lanes: int,
-    *,
-    lifted: np.ndarray | None,
-    lift: np.ndarray,
-    vectors: bool,
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """The lowest energy that each start reaches and, if asked for, its unit vector.
+    into: np.ndarray | None,
+) -> np.ndarray:
+    """The lowest energy that each start reaches, apart from the states `lifted`.
 
-    An energy is NaN if its residual never fell to `tolerance`. The states `lifted`, of shape
-    (points, states, dim), are first raised in energy by `lift`.
+    An energy is NaN if its residual never fell to `tolerance`. Unit vectors go `into` an array.
     """
-    start = terms.padded(starts / np.linalg.norm(starts, axis=1, keepdims=True), lanes)
-
-    def initial() -> Any:
-        zeros = np.zeros_like(start)
-        return jax.device_put((zeros, start.copy(), zeros.copy()))
-
+    starts = starts / np.linalg.norm(starts, axis=1, keepdims=True)
     with jax.enable_x64():
-        raised = None if lifted is None else jax.device_put(terms.padded(lifted, lanes))
-        operator = (
-            terms.double,
-            in_lanes(coefficients, lanes),
-            raised,
-            in_lanes(lift[:, None, None], lanes),
-        )
-        energies, weights = _converge(operator, initial(), tolerance, lanes)
-        if not vectors:
-            return energies, None
-        state = initial()
-        for first in range(0, len(weights), CHUNK):
-            state, _ = _run(operator, state, weights[first : first + CHUNK])
-    return energies, terms.unpadded(state[2], len(starts))
+        operator = Operator.of(terms, points, lifted, 2.0, lanes)
+
+        def initial() -> Any:
+            state = operator.start(starts)
+            return state, jax.device_put(np.zeros(state.vector.shape, state.vector.dtype))
+
+        energies, weights = _converge(operator, initial(), tolerance / points.scale, lanes)
+        if into is not None:
+            state = initial()
+            for first in range(0, len(weights), CHUNK):
+                state, _ = _run(operator, state, weights[first : first + CHUNK])
+            unpad(state[1], into)
+    return energies * points.scale
 
 
 def _converge(
-    operator: Any, state: Any, tolerance: np.ndarray, lanes: int
+    operator: Operator, state: Any, tolerance: np.ndarray, lanes: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Step until every point has converged; return the energies and Ritz weights."""
     energies, excess = np.full(len(tolerance), np.nan), np.full(len(tolerance), np.nan)
@@ -94,35 +87,22 @@ def _ritz(alpha: np.ndarray, beta: np.ndarray, tolerance: float) -> tuple[float,
     return values[0], abs(beta[-1] * vector[-1]), vector
 
 
-def _run(operator: Any, state: Any, weights: np.ndarray) -> Any:
+def _run(operator: Operator, state: Any, weights: np.ndarray) -> Any:
     checkpoint()
-    padded = np.zeros((CHUNK, weights.shape[1]))
+    padded = np.zeros((CHUNK, weights.shape[1]), operator.coefficients.dtype)
     padded[: len(weights)] = weights
     return _advance(operator, state, padded, len(weights))
 
 
 @jax.jit(donate_argnums=1, compiler_options=ONE_CORE)
-def _advance(operator: Any, state: Any, weights: jax.Array, steps: int) -> Any:
+def _advance(operator: Operator, state: tuple[State, Any], weights: jax.Array, steps: int) -> Any:
     """Take `steps` steps, adding up the Lanczos vectors with `weights`. Also returns α and β."""
-    terms, coefficients, lifted, lift = operator
 
-    # The next vector is carried unnormalised, so that β is the norm of the very numbers that it
-    # divides. A compiler may round two copies of one expression differently, and where β is
-    # small that lets Ritz values drift below the spectrum.
     def step(k: jax.Array, carry: Any) -> Any:
-        (previous, raw, total), alphas, betas = carry
-        beta = jnp.sqrt(dot(raw, raw))
-        scale = jnp.where(beta > 1e-100, 1 / beta, 0)
-        vector = scale * raw
-        image = times(terms, coefficients, vector) - beta * previous
-        if lifted is not None:
-            overlaps = (lifted.conj() * vector[None]).sum(axis=1, keepdims=True)
-            image += (lift * overlaps * lifted).sum(axis=0)
-        alpha = dot(vector, image)
-        state = vector, image - alpha * vector, total + weights[k][None] * vector
-        return state, alphas.at[k].set(alpha[0]), betas.at[k].set(beta[0])
+        (before, total), record = carry
+        after, alpha = operator.step(before)
+        total += weights[k][None] * after.previous_scale * after.previous
+        return (after, total), record.at[k].set(jnp.concatenate([alpha, after.beta]))
 
-    empty = jnp.zeros((CHUNK + 1, weights.shape[1]))
-    state, alphas, betas = jax.lax.fori_loop(0, steps, step, (state, empty, empty))
-    betas = betas.at[steps].set(jnp.sqrt(dot(state[1], state[1]))[0])
-    return state, jnp.stack([alphas[:-1], betas[1:]], axis=1)
+    empty = jnp.zeros((CHUNK, 2, weights.shape[1]), weights.dtype)
+    return jax.lax.fori_loop(0, steps, step, (state, empty))

@@ -3,107 +3,69 @@
 Points lie on the last axis, in lanes, so one sparse row serves them all.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy import sparse
 
-Matrices = Sequence[sparse.csr_array]
+from vqad.solvers.exact.rows import Stencil
+from vqad.solvers.exact.table import Table
 
 
-class Layout(NamedTuple):
-    """The padded shape that sectors of similar size share, so that they compile once.
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Terms:
+    """A table on JAX's default device, with the move and term of each value, and the term of
+    each diagonal."""
 
-    The terms of a group share their column indices, `widths` of them in each row.
-    """
-
-    rows: int
-    groups: list[list[int]]
-    widths: list[int]
-    lanes: int
+    table: Any
+    entries: tuple[tuple[int, int], ...] = field(metadata={"static": True})
+    diagonal: tuple[int, ...] = field(metadata={"static": True})
 
     @classmethod
-    def common(cls, sectors: Sequence[Matrices], groups: Iterable[list[int]], lanes: int) -> Self:
-        groups = list(groups)
-        widths = [
-            max(1, *(int(np.diff(_pattern(matrices, group).indptr).max()) for matrices in sectors))
-            for group in groups
-        ]
-        return cls(max(matrices[0].shape[0] for matrices in sectors), groups, widths, lanes)
-
-
-def _pattern(matrices: Matrices, group: list[int]) -> sparse.csr_array:
-    return sum((abs(matrices[j]) for j in group[1:]), abs(matrices[group[0]]))
-
-
-class Terms:
-    """The terms as rows of fixed width, on JAX's default device.
-
-    `double` and `single` hold, for each group and each slot of a row, the columns and a dict
-    from term numbers to their values.
-    """
-
-    def __init__(self, matrices: Matrices, layout: Layout) -> None:
-        self.dim, self.rows = matrices[0].shape[0], layout.rows
-        self.dtype = np.result_type(*(matrix.dtype for matrix in matrices))
-        self.double: list[Any] = []
-        self.single: list[Any] = []
-        diagonals = np.zeros((self.rows, len(matrices)), np.float32)
-        diagonals[: self.dim] = np.stack([m.diagonal().real for m in matrices], axis=1)
+    def of(cls, table: Table, stencil: Stencil) -> Self:
         with jax.enable_x64():
-            self.diagonals = jax.device_put(diagonals)
-            for group, width in zip(layout.groups, layout.widths, strict=True):
-                self._add(matrices, group, width)
-
-    def _add(self, matrices: Matrices, group: list[int], width: int) -> None:
-        pattern = _pattern(matrices, group)
-        row = np.repeat(np.arange(self.dim), np.diff(pattern.indptr))
-        slot = np.arange(pattern.nnz) - pattern.indptr[row]
-        columns = np.tile(np.arange(self.rows, dtype=np.int32), (width, 1))
-        columns[slot, row] = pattern.indices
-        values = {j: np.zeros((width, self.rows), self.dtype) for j in group}
-        for j in group if pattern.nnz else []:
-            values[j][slot, row] = matrices[j][row, pattern.indices]
-        slots = jax.device_put(list(columns))
-        single = np.complex64 if self.dtype.kind == "c" else np.float32
-        for arrays, kind in ((self.double, self.dtype), (self.single, single)):
-            numbers = [{j: values[j][k].astype(kind) for j in group} for k in range(width)]
-            arrays.append(list(zip(slots, jax.device_put(numbers), strict=True)))
+            return cls(jax.device_put(table), stencil.entries, tuple(stencil.diagonal))
 
     def padded(self, vectors: np.ndarray, lanes: int) -> np.ndarray:
-        """(points, ..., dim) as (..., rows, lanes)."""
-        padded = np.zeros((*vectors.shape[1:-1], self.rows, lanes), self.dtype)
-        padded[..., : self.dim, : len(vectors)] = np.moveaxis(vectors, 0, -1)
+        """(points, ..., dim) as (..., rows, lanes). Spare lanes repeat the last point."""
+        values, count, dim = self.table.values, len(vectors), vectors.shape[-1]
+        padded = np.zeros((*vectors.shape[1:-1], len(values), lanes), values.dtype)
+        padded[..., :dim, :count] = np.moveaxis(vectors, 0, -1)
+        padded[..., count:] = padded[..., count - 1 : count]
         return padded
 
-    def unpadded(self, vectors: jax.Array, count: int) -> np.ndarray:
-        """(rows, lanes) as `count` unit vectors."""
-        found = np.asarray(vectors)[: self.dim, :count].T.copy()
-        return found / np.sqrt(np.vecdot(found, found).real)[:, None]
+    def in_lanes(self, values: np.ndarray, lanes: int) -> np.ndarray:
+        """Real numbers (points, ...) as (..., lanes), likewise."""
+        values = values.reshape(len(values), *values.shape[1:] or [1])
+        chosen = values[np.arange(lanes).clip(max=len(values) - 1)]
+        return np.ascontiguousarray(chosen.T, self.table.diagonals.dtype)
+
+    def on_diagonal(self, coefficients: jax.Array) -> jax.Array:
+        diagonals = self.table.diagonals
+        parts = (coefficients[j][None] * diagonals[:, k, None] for k, j in enumerate(self.diagonal))
+        return sum(parts, jnp.zeros((len(diagonals), coefficients.shape[1]), diagonals.dtype))
+
+    def times(self, coefficients: jax.Array, vectors: jax.Array) -> jax.Array:
+        """H × vectors, where each lane has its own coefficients."""
+        columns, values, _ = self.table
+        read = [
+            vectors.at[columns[:, k]].get(mode="promise_in_bounds", wrap_negative_indices=False)
+            for k in range(columns.shape[1])
+        ]
+        parts: dict[int, list[jax.Array]] = {}
+        for k, (move, term) in enumerate(self.entries):
+            parts.setdefault(term, []).append(values[:, k, None] * read[move])
+        images = (coefficients[j][None] * sum(own[1:], own[0]) for j, own in parts.items())
+        return sum(images, self.on_diagonal(coefficients) * vectors)
 
 
-def in_lanes(values: np.ndarray, lanes: int) -> np.ndarray:
-    """(points, ...) as (..., lanes)."""
-    padded = np.zeros((*values.shape[1:], lanes))
-    padded[..., : len(values)] = values.T
-    return padded
-
-
-def times(terms: Any, coefficients: jax.Array, vectors: jax.Array) -> jax.Array:
-    """H × vectors, where each lane has its own coefficients."""
-
-    def rows(columns: jax.Array) -> jax.Array:
-        return vectors.at[columns].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
-    total = jnp.zeros_like(vectors)
-    for slots in terms:
-        read = [(rows(columns), values) for columns, values in slots]
-        for j in slots[0][1]:
-            total += coefficients[j][None] * sum(values[j][:, None] * part for part, values in read)
-    return total
+def unpad(vectors: jax.Array, into: np.ndarray) -> None:
+    """Write (rows, lanes) into (points, dim), as unit vectors."""
+    into[:] = np.asarray(vectors)[: into.shape[1], : len(into)].T
+    into *= 1 / np.sqrt(np.vecdot(into, into).real)[:, None]
 
 
 def dot(left: jax.Array, right: jax.Array) -> jax.Array:

@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from vqad.solvers.exact.lanes import Terms, dot, in_lanes, times
-from vqad.solvers.exact.spectra import RESIDUAL
+from vqad.solvers.exact.lanes import Terms, dot, unpad
+from vqad.solvers.exact.spectra import Points
 from vqad.support.machine import ONE_CORE, checkpoint
 
 ROUNDS = 5
@@ -19,25 +19,24 @@ STEPS = 120
 
 
 def refine(
-    terms: Terms, coefficients: np.ndarray, guesses: np.ndarray, tolerance: np.ndarray, lanes: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Energies, unit vectors and residuals. The caller checks that those fell to `tolerance`."""
+    double: Terms,
+    single: Terms,
+    points: Points,
+    vectors: np.ndarray,
+    tolerance: np.ndarray,
+    lanes: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Improve `vectors` in place. The caller checks that the residuals fell to `tolerance`."""
     checkpoint()
+    scaled = points.coefficients / points.unit[:, None], tolerance / points.unit
     with jax.enable_x64():
-        padded = in_lanes(coefficients, lanes), terms.padded(guesses, lanes)
-        energy, vectors, residual = _refine(
-            terms.double,
-            terms.single,
-            terms.diagonals,
-            *padded,
-            in_lanes(tolerance[:, None], lanes),
-        )
-    count = len(guesses)
-    return (
-        np.array(energy)[0, :count],
-        terms.unpadded(vectors, count),
-        np.array(residual)[0, :count],
-    )
+        coefficients, goal = (double.in_lanes(values, lanes) for values in scaled)
+        found = _refine(double, single, coefficients, double.padded(vectors, lanes), goal)
+    energy, residual = (np.asarray(found[k])[0, : len(points)] * points.unit for k in (0, 2))
+    if np.isfinite(residual).all():
+        unpad(found[1], vectors)
+        return energy, residual
+    return energy, np.full(len(points), np.inf)
 
 
 def _ratio(top: jax.Array | float, bottom: jax.Array, where: Any = True) -> jax.Array:
@@ -46,37 +45,29 @@ def _ratio(top: jax.Array | float, bottom: jax.Array, where: Any = True) -> jax.
 
 @jax.jit(compiler_options=ONE_CORE)
 def _refine(
-    terms: Any,
-    coarse: Any,
-    diagonals: jax.Array,
-    coefficients: jax.Array,
-    guesses: jax.Array,
-    tolerance: jax.Array,
+    terms: Terms, coarse: Terms, coefficients: jax.Array, guesses: jax.Array, tolerance: jax.Array
 ) -> Any:
-    single = jnp.complex64 if jnp.iscomplexobj(guesses) else jnp.float32
-    diagonal = diagonals @ coefficients.astype(jnp.float32)
-
     def improve(carry: Any) -> Any:
         count, _, vectors, _ = carry
-        image = times(terms, coefficients, vectors)
+        image = terms.times(coefficients, vectors)
         length = dot(vectors, vectors)
         energy = _ratio(dot(vectors, image), length)
         residual = energy * vectors - image
         size = jnp.sqrt(_ratio(dot(residual, residual), length))
         active = (size > tolerance) & (count < ROUNDS)
-        # A round squares the error at best, and gains no more digits than single precision has.
-        needed = 0.7 * _ratio(tolerance, size)
-        reachable = jnp.clip(3 * size * _ratio(RESIDUAL, tolerance), 2e-5, 0.1)
-        above = diagonal - energy
-        correction = _conjugate_gradients(
-            coarse,
-            coefficients.astype(jnp.float32),
-            energy.astype(jnp.float32),
-            _ratio(1.0, above + 0.1 * jnp.abs(energy)).astype(jnp.float32),
-            (residual * _ratio(1.0, size, active)).astype(single),
-            jnp.maximum(needed, reachable).astype(jnp.float32),
-        )
-        return jnp.where(active.any(), count + 1, -1), energy, vectors + size * correction, size
+
+        def corrected() -> jax.Array:
+            # A round squares the error at best, and gains no more digits than single precision has.
+            goal = jnp.maximum(0.7 * _ratio(tolerance, size), jnp.clip(3 * size, 2e-5, 0.1))
+            rounded, level, goal = (a.astype(jnp.float32) for a in (coefficients, energy, goal))
+            scaling = _ratio(1.0, coarse.on_diagonal(rounded) - level + 0.1 * jnp.abs(level))
+            right = (residual * _ratio(1.0, size, active)).astype(coarse.table.values.dtype)
+            return vectors + size * _conjugate_gradients(
+                coarse, rounded, level, scaling, right, goal
+            )
+
+        better = jax.lax.cond(active.any(), corrected, lambda: vectors)
+        return jnp.where(active.any(), count + 1, -1), energy, better, size
 
     # The last round only measures, so what it returns belongs to the final vectors.
     return jax.lax.while_loop(
@@ -85,7 +76,7 @@ def _refine(
 
 
 def _conjugate_gradients(
-    terms: Any,
+    terms: Terms,
     coefficients: jax.Array,
     energy: jax.Array,
     scaling: jax.Array,
@@ -96,7 +87,7 @@ def _conjugate_gradients(
 
     def step(carry: Any) -> Any:
         count, solution, residual, direction, weight, active = carry
-        image = times(terms, coefficients, direction) - energy * direction
+        image = terms.times(coefficients, direction) - energy * direction
         length = _ratio(weight, dot(direction, image), active)
         solution, residual = solution + length * direction, residual - length * image
         scaled = scaling * residual

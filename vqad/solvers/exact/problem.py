@@ -13,12 +13,12 @@ from vqad.models import tiles
 from vqad.models.grid import Grid, describe
 from vqad.models.model import Model
 from vqad.solvers import symmetry
-from vqad.solvers.exact import rows, sectors
-from vqad.solvers.exact.krylov import KrylovSpectrum
-from vqad.solvers.exact.lanes import Layout
+from vqad.solvers.exact import sectors
+from vqad.solvers.exact.basis import Sector
+from vqad.solvers.exact.rows import Stencil
 from vqad.solvers.exact.spectra import RESIDUAL, DenseSpectrum, Points, Spectrum
 from vqad.support.files import code_key, fingerprint
-from vqad.support.machine import cores, require_memory, threaded
+from vqad.support.machine import Shelf, memory, require_memory
 
 MAX_QUBITS = 30
 MAX_LEVELS = 50
@@ -27,6 +27,8 @@ MAX_NORM = 1e6
 DENSE_DIM = 160
 TILE_POINTS = 600
 TILE_BYTES = 300e6
+TABLE_BYTES = 2e9
+"""Beyond this, the sectors' tables are built again when they are next needed."""
 
 
 class Problem:
@@ -65,10 +67,7 @@ class Problem:
             expansion.terms, model.sites, relabel=model.filling is None, qubits=model.local_dim == 2
         )
         self.terms = self.symmetries.terms
-        # Terms that flip the same spins read the same entries of a vector.
-        self.groups: dict[frozenset[tuple[int, ...]], list[int]] = {}
-        for j, term in enumerate(self.terms):
-            self.groups.setdefault(symmetry.flipped(term), []).append(j)
+        self.stencil = Stencil(self.terms, model)
         if model.filling is not None and not self.symmetries.magnetisation:
             raise InputError("The model has a filling, but its terms do not conserve ΣZ.")
         self._size_up()
@@ -85,33 +84,26 @@ class Problem:
         flips = 2 if found.flips else 1
         mirrors = 2 if found.mirrors else 1
         if not found.magnetisation:
-            largest, count = self.dim / flips, float(flips)
+            largest = self.dim / flips
         elif self.model.local_dim == 3:
-            largest, count = self.dim / (2 * sites**0.5), 2 * sites + 1
-        elif self.model.filling is None:
-            largest, count = math.comb(sites, sites // 2), sites / flips + 1
+            largest = self.dim / (2 * sites**0.5)
         else:
-            largest, count = self.dim, 1
+            largest = math.comb(sites, sites // 2) if self.model.filling is None else self.dim
         largest /= max(momenta, mirrors)
-        count *= max(momenta / 2 + 3, mirrors) if momenta > 2 else momenta * mirrors
         number = 8 if found.real and momenta <= 2 else 16
         self.state_bytes = number * largest
-        self.lanes = 8 if self.grid.size > 2 and largest < 2**21 else 1
-        self.batch = self.lanes * int(np.clip(5e6 // (self.state_bytes * self.lanes), 1, 8)) * 2
-        if largest <= DENSE_DIM:
-            self.batch = TILE_POINTS
-        # Every core gets a tile, even on a short line.
-        limit = min(
-            TILE_POINTS, TILE_BYTES / self.state_bytes, max(16, 1.2 * self.grid.size / cores())
+        self.lanes = 16 if self.grid.size > 2 and largest < 2**21 else 1
+        self.tiles = tiles.cut(
+            self.grid.numbers, int(np.clip(TILE_BYTES / self.state_bytes, 24, TILE_POINTS))
         )
-        self.tiles = tiles.cut(self.grid.numbers, int(max(limit, self.lanes)))
-        self.tile_bytes = self.state_bytes * (
-            3 * self.tiles[0].size + (12 + 2 * self.levels) * self.batch
-        )
-        entries = sum((len(masks) + 1) * len(members) for masks, members in self.groups.items())
-        matrices = self.dim * entries * (3 * number + 4) / (2 if found.magnetisation else 1)
+        # What one thread needs for a sector's tables and one batch, and what a tile does.
+        entries, moves = len(self.stencil.entries), len(self.stencil.moves)
+        tables = largest * (entries * (2.5 * number + 4) + 8 * moves + 24 * self.stencil.terms)
+        self.lane_bytes = tables + 10 * self.lanes * self.state_bytes
+        self.tile_bytes = self.state_bytes * (3 * self.tiles[0].size + self.levels * self.lanes)
+        self.tile_bytes += 10 * self.lanes * self.state_bytes
         require_memory(
-            matrices + self.model.local_dim**sites * (count * (4 + number) + 60) + self.tile_bytes,
+            2 * tables + 70 * self.model.local_dim**sites + self.tile_bytes,
             f"Solving {sites} sites exactly",
             'Take fewer sites, or use the method "mps".',
         )
@@ -137,8 +129,8 @@ class Problem:
         )
 
     @cached_property
-    def sectors(self) -> list[sectors.Sector]:
-        return sectors.build(self.symmetries, self.model)
+    def sectors(self) -> list[Sector]:
+        return sectors.build(self.symmetries, self.model, self.levels)
 
     @cached_property
     def parities(self) -> tuple[np.ndarray, np.ndarray]:
@@ -152,28 +144,27 @@ class Problem:
 
     @cached_property
     def spectra(self) -> list[Spectrum]:
-        """The terms in each sector. Large sectors of similar size share a layout."""
-        pieces = [rows.pieces(term, self.model) for term in self.terms]
-        matrices = list(
-            threaded(
-                lambda sector: [sector.matrix(*term) for term in pieces],
-                self.sectors,
-                bytes_each=self.tile_bytes,
-            )
-        )
-        dims = [sector.dim for sector in self.sectors]
-        spectra: dict[int, Spectrum] = {}
-        for s in sorted(range(len(dims)), key=lambda s: -dims[s]):
-            if dims[s] <= DENSE_DIM:
-                spectra[s] = DenseSpectrum(matrices[s])
-            elif s not in spectra:
-                smallest = max(DENSE_DIM + 1, min(0.7 * dims[s], dims[s] - 1500))
-                group = [t for t, dim in enumerate(dims) if dim >= smallest and t not in spectra]
-                layout = Layout.common(
-                    [matrices[t] for t in group], self.groups.values(), self.lanes
-                )
-                spectra |= {t: KrylovSpectrum(matrices[t], layout) for t in group}
-        return [spectra[s] for s in range(len(dims))]
+        """The terms in each sector. Large ones of similar size are padded to compile once."""
+        shelf = Shelf(min(TABLE_BYTES, memory() / 8))
+        spare = 1e7 / (400 + 3 * self.grid.size)  # rows that cost as much as a compilation
+        spectra: dict[Sector, Spectrum] = {}
+        rows: dict[np.dtype, int] = {}
+        for sector in sorted(self.sectors, key=lambda sector: -sector.dim):
+            if sector.dim <= DENSE_DIM:
+                spectra[sector] = DenseSpectrum(sector, self.stencil)
+                continue
+            from vqad.solvers.exact.krylov import KrylovSpectrum  # JAX loads only if it is needed
+
+            above = rows.setdefault(sector.dtype, sector.dim)
+            if sector.dim < min(0.7 * above, above - spare):
+                rows[sector.dtype] = sector.dim
+            layout = rows[sector.dtype], self.lanes
+            spectra[sector] = KrylovSpectrum(sector, self.stencil, *layout, shelf)
+        return [spectra[sector] for sector in self.sectors]
+
+    def warm_up(self) -> None:
+        """Build what every tile needs, before they all wait for it."""
+        self.spectra[int(self.classes[0].argmax())].warm_up(self.points[:1])
 
     def accept(self, energy: np.ndarray, residual: np.ndarray, points: np.ndarray) -> None:
         """Raise unless these solutions have converged."""

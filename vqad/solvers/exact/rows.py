@@ -17,18 +17,37 @@ Rows = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 _OFFSETS = {"P": 1, "M": -1}
 
 
-def pieces(term: Operator, model: Model) -> tuple[list[Rows], float]:
-    """A term's pieces, and its largest weight."""
+class Stencil:
+    """Terms by what they do to a bitstring. Those that make the same move read the same column.
+
+    Attributes:
+        moves: for each, its pieces by the numbers of their terms.
+        diagonal: the same for the pieces that make none.
+        entries: the move and term of each piece.
+    """
+
+    def __init__(self, terms: Sequence[Operator], model: Model) -> None:
+        moves: dict[Any, dict[int, Rows]] = defaultdict(dict)
+        for j, term in enumerate(terms):
+            for move, rows in _pieces(term, model).items():
+                moves[move or None][j] = rows
+        self.terms, self.diagonal = len(terms), moves.pop(None, {})
+        self.moves = list(moves.values())
+        self.entries = tuple((k, j) for k, move in enumerate(self.moves) for j in move)
+        samples = (rows(np.zeros(1, int))[1] for move in self.moves for rows in move.values())
+        self.dtype = np.result_type(float, *{sample.dtype for sample in samples})
+
+
+def _pieces(term: Operator, model: Model) -> dict[Any, Rows]:
     alike: dict[Any, list[Any]] = defaultdict(list)
-    scale = max(map(abs, term.weights.values()), default=0.0)
     if model.local_dim == 2:
         for word, weight in term.weights.items():
             string = Pauli.of(word, range(model.sites))
             alike[string.x].append((weight, string))
-        return list(map(summed, alike.values())), scale
+        return {flips: summed(strings) for flips, strings in alike.items()}
     for word, factor in spins.ladder(term).items():
         alike[tuple(pair for pair in word if pair[1] in _OFFSETS)].append((factor, word))
-    return [_laddered(steps, words, model) for steps, words in alike.items()], scale
+    return {steps: _laddered(steps, words, model) for steps, words in alike.items()}
 
 
 def summed(strings: Sequence[tuple[float, Pauli]]) -> Rows:
@@ -53,7 +72,7 @@ def _laddered(steps: Word, words: Sequence[tuple[complex, Word]], model: Model) 
         for weight, word in words:
             factors = [entries[letter][states // worth[site] % dim] for site, letter in word]
             values = values + weight * np.prod(factors, axis=0)
-        return np.where(values != 0, states + offset, states), values
+        return (states + offset).clip(0, dim**model.sites - 1), values
 
     return rows
 

@@ -6,21 +6,18 @@ floor drops sectors that cannot win. The second proves that a warm start found t
 level, and that it is not degenerate. Wherever a floor is too low, a cold start decides.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from vqad.models.tiles import Round, rounds
-from vqad.solvers.exact.krylov import PROBE
 from vqad.solvers.exact.problem import Problem, unconverged
-from vqad.solvers.exact.spectra import MARGIN, TIE, Points
+from vqad.solvers.exact.spectra import MARGIN, RESIDUAL, TIE, Points
 from vqad.solvers.exact.subspace import Subspace
-from vqad.support.machine import batches
+from vqad.support.machine import shared
 
 FIRST_ROUND = 16
-ROUGH = 0.2
-"""A guess with a larger residual is too far off for Newton's method."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +53,7 @@ class Search:
         empty = np.empty((len(problem.sectors), 0))
         self.floor = self.pair_floor = self.ceiling = self.energy = empty
         self.gap = self.residual = empty
+        self.outsider = empty.astype(bool)
         self.vectors: dict[tuple[int, int], np.ndarray] = {}
         self.subspaces: dict[int, Subspace] = {}
 
@@ -69,14 +67,22 @@ class Search:
         self.floor, self.pair_floor = grown(self.floor, -np.inf), grown(self.pair_floor, -np.inf)
         self.ceiling, self.energy = grown(self.ceiling, np.inf), grown(self.energy, np.inf)
         self.gap, self.residual = grown(self.gap, np.inf), grown(self.residual, 0)
+        self.outsider = grown(self.outsider, False)
 
-    def solve(self, step: Round, classes: Iterable[np.ndarray]) -> None:
+    def solve(self, step: Round, classes: Sequence[np.ndarray]) -> None:
         """Find the lowest level in each set of sectors. Only ground states keep their vectors."""
         self._bound(step)
-        for members in classes:
-            self.settle(np.flatnonzero(members), step.points)
+        self.settle(classes, step.points)
         tied = self.tied()
-        self.vectors = {key: vector for key, vector in self.vectors.items() if tied[key]}
+        self.outsider &= ~tied
+        unpolished = tied & (self.residual > RESIDUAL * self.points.unit)
+        self._each(self._solve, unpolished, np.arange(len(self.points)))
+        tied = self.tied()
+        self.vectors = {  # a row would keep its whole batch in memory
+            key: vector if vector.base is None else vector.copy()
+            for key, vector in self.vectors.items()
+            if tied[key]
+        }
 
     def run(self, tile: np.ndarray) -> tuple[Found, list[np.ndarray]]:
         """Solve a tile of the problem's grid, and return the candidates with their vectors."""
@@ -118,64 +124,70 @@ class Search:
         for floor, levels in ((self.floor, 1), (self.pair_floor, 2)):
             between = (1 - share) * floor[:, step.left] + share * floor[:, step.right]
             floor[:, step.points] = between - levels * slack
+        tied = self.tied()
+        self.outsider[:, step.points] = ~(tied[:, step.left] | tied[:, step.right])
 
-    def settle(self, sectors: np.ndarray, points: np.ndarray) -> None:
-        """Solve, among these sectors, every one that comes close to being the lowest."""
-        margin = MARGIN * self.points.unit[points]
-        block = np.ix_(sectors, points)
+    def settle(self, classes: Sequence[np.ndarray], points: np.ndarray) -> None:
+        """In each set of sectors, solve every one that comes close to being the lowest."""
+        members, margin = np.array(classes)[:, :, None], MARGIN * self.points.unit[points]
 
-        def contending(sector: int) -> np.ndarray:
-            best = self.ceiling[block].min(axis=0)
-            unsolved = self.energy[sector, points] == np.inf
-            return points[unsolved & (self.floor[sector, points] <= best + margin)]
+        def best() -> np.ndarray:
+            return np.where(members, self.energy[:, points], np.inf).min(axis=1, keepdims=True)
+
+        def contending() -> np.ndarray:
+            """Shape (sets, sectors, points)."""
+            unsolved = members & (self.energy[:, points] == np.inf)
+            return unsolved & (self.floor[:, points] <= best() + margin)
+
+        def solve_lowest(estimate: np.ndarray) -> None:
+            open_ = contending()
+            lowest = np.where(open_, estimate[:, points], np.inf).argmin(axis=1, keepdims=True)
+            chosen = open_ & (np.arange(len(estimate))[:, None] == lowest)
+            self._each(self._solve, chosen.any(axis=0), points)
+
+        def probe() -> None:
+            bar = np.zeros(self.floor.shape)
+            bar[:, points] = np.where(members, best(), best().min()).max(axis=0)
+            placed = self.ceiling <= bar + 10 * MARGIN * self.points.unit
+            wanted = np.asarray(contending().any(axis=0)) & ~placed[:, points]
+            # Spare lanes cost nothing, and fresh floors save probes in later rounds.
+            lead = np.where(placed | (self.energy < np.inf), np.inf, self.floor - bar)[:, points]
+            for sector in np.flatnonzero(wanted.any(axis=1)):
+                spectrum = self.problem.spectra[sector]
+                wanted[sector, spectrum.filled(wanted[sector], lead[sector])] = True
+            self._each(lambda s, some: self._probe(s, some, bar[s, some]), wanted, points)
 
         # The sector with the lowest floor is the likeliest winner; its level prunes the others.
-        likeliest = sectors[self.floor[block].argmin(axis=0)]
-        bounded = np.isfinite(self.floor[block]).all(axis=0) | (len(sectors) == 1)
-        for sector in sectors:
-            self._solve(
-                sector, np.intersect1d(contending(sector), points[bounded & (likeliest == sector)])
-            )
-        for sector in sectors:
-            self._probe(sector, contending(sector))
-        for sector in sectors:
-            self._solve(sector, contending(sector))
+        for estimate in (self.floor, self.ceiling):
+            solve_lowest(estimate)
+            probe()
+        self._each(self._solve, np.asarray(contending().any(axis=0)), points)
 
-    def _probe(self, sector: int, points: np.ndarray) -> None:
-        energy = self.problem.spectra[sector].energy(self.points[points])
-        self.require(~np.isnan(energy), points)
-        self.floor[sector, points] = energy - PROBE * self.points.unit[points]
-        self.ceiling[sector, points] = energy
+    def _each(
+        self, work: Callable[[int, np.ndarray], None], wanted: np.ndarray, points: np.ndarray
+    ) -> None:
+        """Work on each sector that is wanted at some of the points."""
+        sectors = np.flatnonzero(wanted.any(axis=1)).tolist()
+        shared(lambda s: work(s, points[wanted[s]]), sectors, bytes_each=self.problem.lane_bytes)
 
-    def _solve(self, sector: int, wanted: np.ndarray) -> None:
-        if not wanted.size:
-            return
-        spectrum = self.problem.spectra[sector]
+    def _probe(self, sector: int, points: np.ndarray, bar: np.ndarray) -> None:
+        floor, ceiling = self.problem.spectra[sector].bounds(self.points[points], bar)
+        self.floor[sector, points] = np.maximum(self.floor[sector, points], floor)
+        self.ceiling[sector, points] = ceiling
+
+    def _solve(self, sector: int, points: np.ndarray) -> None:
         if sector not in self.subspaces:
-            self.subspaces[sector] = Subspace(
-                spectrum.matrices, self.problem.capacity(spectrum.dim)
-            )
-        subspace, mixes, badness = self.subspaces[sector], None, np.full(len(wanted), np.inf)
-        if subspace.size:
-            # Points take as long as the worst of their batch, so like goes with like.
-            mixes, badness = subspace.lowest(self.points.coefficients[wanted])
-            order = np.argsort(-badness)
-            wanted, mixes, badness = wanted[order], mixes[order], badness[order]
-        for batch in batches(len(wanted), self.problem.batch):
-            points = wanted[batch]
-            energy, vectors, residual, second = spectrum.ground(
-                self.points[points],
-                None if mixes is None else subspace.vectors(mixes[batch]),
-                badness[batch] > ROUGH * self.points.unit[points],
-                self.pair_floor[sector, points],
-            )
-            self.require(self.points[points].converged(energy, residual), points)
-            at = sector, points
-            self.energy[at] = self.floor[at] = self.ceiling[at] = energy
-            self.residual[at], self.gap[at] = residual, second - energy
-            self.pair_floor[at] = energy + np.minimum(second, self.points.norm[points])
-            self.vectors |= {(sector, p): v.copy() for p, v in zip(points, vectors, strict=True)}
-            subspace.add(vectors)
+            spectrum = self.problem.spectra[sector]
+            self.subspaces[sector] = Subspace(spectrum, self.problem.capacity(spectrum.dim))
+        order, (energy, vectors, residual), second = self.subspaces[sector].solve(
+            self.points[points], self.pair_floor[sector, points], self.outsider[sector, points]
+        )
+        at = sector, (points := points[order])
+        self.require(~np.isnan(energy), points)
+        self.energy[at] = self.floor[at] = self.ceiling[at] = energy
+        self.residual[at], self.gap[at] = residual, second - energy
+        self.pair_floor[at] = energy + np.minimum(second, self.points.norm[points])
+        self.vectors |= {(sector, p): v for p, v in zip(points.tolist(), vectors, strict=True)}
 
     def tied(self) -> np.ndarray:
         return self.energy <= self.energy.min(axis=0) + TIE * self.points.unit

@@ -1,133 +1,38 @@
-"""Symmetry sectors: their bases, and the Hamiltonian's terms in them."""
+"""The symmetry sectors of a model, and their parities."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property, reduce
+from functools import partial, reduce
 
 import numpy as np
-from scipy import sparse
 
 from vqad.models import Model
+from vqad.solvers.exact.basis import Sector
 from vqad.solvers.exact.rows import Rows, permutation, summed
 from vqad.solvers.symmetry import Symmetries
+from vqad.support.machine import shared
+
+WITNESSES = 1024
 
 
-@dataclass(frozen=True, eq=False)
-class Sector:
-    """An invariant subspace, each of whose basis vectors spreads over its own orbit of bitstrings.
-
-    Attributes:
-        labels: its quantum numbers, as text.
-        index: for each bitstring, the basis vector that holds it.
-        amplitude: its amplitude there, zero if it lies outside the sector.
-        leaders: one bitstring of each basis vector.
-        copies: how many sectors, this one included, a symmetry gives the same spectrum.
-    """
-
-    labels: tuple[str, ...]
-    index: np.ndarray
-    amplitude: np.ndarray
-    leaders: np.ndarray
-    copies: int = 1
-
-    @property
-    def dim(self) -> int:
-        return len(self.leaders)
-
-    @property
-    def name(self) -> str:
-        return " ".join(self.labels) or "all"
-
-    def lift(self, vectors: np.ndarray) -> np.ndarray:
-        """Rows of sector coordinates as full state vectors."""
-        return vectors.take(self.index, axis=-1) * self.amplitude
-
-    def project(self, vectors: np.ndarray) -> np.ndarray:
-        """The sector coordinates of rows of full state vectors."""
-        return vectors @ self._conjugate_basis
-
-    @cached_property
-    def _conjugate_basis(self) -> sparse.csr_array:
-        starts = np.arange(len(self.index) + 1, dtype=np.int32)
-        return sparse.csr_array((self.amplitude.conj(), self.index, starts))
-
-    def restricted(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's column and value, in this basis, for one piece of an invariant operator."""
-        columns, values = rows(self.leaders)
-        return self.index[columns], values * self.amplitude[columns] / self.amplitude[self.leaders]
-
-    def matrix(self, parts: Sequence[Rows], scale: float) -> sparse.csr_array:
-        """A term that leaves this sector invariant, from its pieces and its largest weight."""
-        pieces = list(map(self.restricted, parts))
-        if not pieces:
-            return sparse.csr_array((self.dim, self.dim))
-        columns, values = (np.stack(part, axis=1).ravel() for part in zip(*pieces, strict=True))
-        starts = np.arange(self.dim + 1, dtype=np.int32) * len(pieces)
-        matrix = sparse.csr_array((values, columns, starts), shape=(self.dim, self.dim))
-        matrix.sum_duplicates()
-        matrix.data[np.abs(matrix.data) < 1e-15 * scale] = 0
-        matrix.eliminate_zeros()
-        return matrix.copy()
-
-    def is_kept_by(self, rows: Rows) -> bool:
-        """Whether a unitary maps this sector onto itself."""
-        vector = self.lift(np.random.default_rng(0).uniform(1, 2, self.dim))
-        columns, values = rows(np.arange(len(vector), dtype=np.int32))
-        image = values * vector[columns]
-        again = self.lift(image[self.leaders] / self.amplitude[self.leaders])
-        return bool(np.abs(again - image).max() < 1e-9)
-
-    def split(
-        self, rows: Rows, order: int, wanted: Sequence[int], label: Callable[[int], str]
-    ) -> Iterator[tuple[int, Sector]]:
-        """The parts where a unitary with g^order = 1 has eigenvalue exp(2πi q/order), q wanted."""
-        step, factor = self.restricted(rows)
-        # An eigenvector v obeys v[b] = v[step[b]] factor[b] / λ. Walk each orbit to its
-        # lowest member, and on to where it closes, which decides whether λ can occur.
-        here = start = np.arange(self.dim)
-        lowest, distance, length = start.copy(), np.zeros_like(start), np.zeros_like(start)
-        phase = np.ones_like(factor)
-        to_lowest, round_trip = phase.copy(), phase.copy()
-        for count in range(1, order + 1):
-            phase, here = phase * factor[here], step[here]
-            lower, closed = here < lowest, (here == start) & (length == 0)
-            lowest[lower], distance[lower], to_lowest[lower] = here[lower], count, phase[lower]
-            length[closed], round_trip[closed] = count, phase[closed]
-        for q in wanted:
-            powers = np.real_if_close(np.exp(-2j * np.pi * (q * np.arange(order) % order) / order))
-            allowed = np.abs(round_trip * powers[length % order] - 1) < 1e-6
-            heads = allowed & (lowest == start)
-            if heads.any():
-                index = (np.cumsum(heads, dtype=np.int32) - 1).clip(0)[lowest]
-                amplitude = np.real_if_close(allowed * to_lowest * powers[distance] / length**0.5)
-                part = Sector(
-                    (*self.labels, label(q)),
-                    index[self.index],
-                    amplitude[self.index] * self.amplitude,
-                    self.leaders[heads],
-                    self.copies,
-                )
-                yield q, part
-
-
-def build(symmetries: Symmetries, model: Model) -> list[Sector]:
-    """Sectors that between them hold every level, with only one of each set of copies.
+def build(symmetries: Symmetries, model: Model, levels: int) -> list[Sector]:
+    """Sectors that between them hold the lowest levels, with only one of each set of copies.
 
     Their order, which settles ties that nothing else does, puts small magnetisation,
     even parities and small momentum first.
     """
     sectors = list(_by_magnetisation(symmetries, model))
+    if levels == 1 and symmetries.isotropic:
+        del sectors[2:]  # these two hold every multiplet, and both parities of it
     for name, flip in symmetries.flips.items():
         sectors = [part for sector in sectors for part in _by_sign(sector, [summed([flip])], name)]
     mirrors = [
         permutation([m - i for i in range(model.sites)], model.local_dim)
         for m in symmetries.mirrors
     ]
-    sectors = [p for sector in sectors for p in _by_momentum(sector, symmetries, model, mirrors)]
-    return [part for sector in sectors for part in _by_sign(sector, mirrors, "R")]
+    parts = shared(lambda sector: _by_momentum(sector, symmetries, model, mirrors), sectors)
+    return [part for some in parts for sector in some for part in _by_sign(sector, mirrors, "R")]
 
 
 def parities(
@@ -141,9 +46,8 @@ def parities(
     flips = symmetries.flips
     for name in filter(flips.__contains__, ("Px", "Pz", "Py")):
         flip = summed([flips[name]])
-        values = np.array(
-            [round(s.restricted(flip)[1][0].real) if s.is_kept_by(flip) else 0 for s in sectors]
-        )
+        firsts = [s.restricted(flip, s.leaders[:1])[1][0] * s.is_kept_by(flip) for s in sectors]
+        values = np.real(firsts).round().astype(int)
         if filled and not values.any():
             continue
         doubled = not filled and any(flips[name][1].anticommutes(p) for _, p in flips.values())
@@ -153,21 +57,32 @@ def parities(
 
 def _by_magnetisation(symmetries: Symmetries, model: Model) -> Iterator[Sector]:
     sites, particles, steps = model.sites, model.particles, model.local_dim - 1
-    states = np.arange(model.local_dim**sites, dtype=np.int32)
+    size = model.local_dim**sites
+
+    def sector(labels: tuple[str, ...], locate: Rows, states: np.ndarray, copies: int) -> Sector:
+        some = np.random.default_rng(0).choice(states, min(WITNESSES, len(states)), replace=False)
+        return Sector(labels, locate, states, size, some, copies)
+
     if not symmetries.magnetisation:
-        yield Sector((), states, np.ones(len(states)), states)
+        yield sector((), lambda s: (s, np.ones(len(s))), np.arange(size, dtype=np.int32), 1)
         return
-    paired = particles is None and any(p.x == states[-1] for _, p in symmetries.flips.values())
+    paired = particles is None and any(p.x == size - 1 for _, p in symmetries.flips.values())
     axis = symmetries.frame.axis
     top = steps * sites
     counts = range(top // 2 + 1 if paired else top + 1) if particles is None else [particles]
     lowered = reduce(np.add.outer, [np.arange(steps + 1, dtype=np.int8)] * sites).ravel()
+    rank = np.zeros(size, np.int32)
+
+    def locate(count: int, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        inside = lowered.take(states) == count
+        return rank.take(states) * inside, 1.0 * inside
+
     for count in sorted(counts, key=lambda count: abs(top - 2 * count)):
-        inside = lowered == count
-        index = (np.cumsum(inside, dtype=np.int32) - 1).clip(0)
+        states = np.flatnonzero(lowered == count).astype(np.int32)
+        rank[states] = np.arange(len(states))
         copies = 2 if paired and 2 * count != top else 1
         label = f"M{axis.lower()}={symmetries.frame.letters[axis][1] * (top - 2 * count) // steps}"
-        yield Sector((label,), index, 1.0 * inside, states[inside], copies)
+        yield sector((label,), partial(locate, count), states, copies)
 
 
 def _by_sign(sector: Sector, candidates: Sequence[Rows], name: str) -> list[Sector]:
@@ -191,7 +106,7 @@ def _by_momentum(
         return [sector]
     order, name = sites // shift, "k" if shift == 1 else f"k{shift}"
     # Time reversal or a mirror makes k and −k copies.
-    paired = symmetries.real and np.isrealobj(sector.amplitude)
+    paired = symmetries.real and sector.dtype.kind != "c"
     paired = paired or any(map(sector.is_kept_by, mirrors))
     wanted = range(order // 2 + 1 if paired else order)
     parts = sector.split(rows, order, wanted, lambda q: f"{name}={Fraction(q, order)}")

@@ -12,7 +12,7 @@ from vqad.solvers.exact.spectra import TIE
 from vqad.solvers.exact.store import Store
 from vqad.states import DenseStates
 from vqad.support import progress
-from vqad.support.machine import threaded
+from vqad.support.machine import one_blas_thread, threaded
 
 
 def solve(
@@ -41,8 +41,9 @@ def solve(
         return found
 
     if not all(tiles.values()):
-        _ = problem.spectra, problem.classes  # built once, before the workers need them
-    parts = list(threaded(work, range(len(names)), bytes_each=problem.tile_bytes))
+        problem.warm_up()
+    with one_blas_thread():
+        parts = list(threaded(work, range(len(names)), bytes_each=problem.tile_bytes))
     store.register(names, [part.sector for part in parts])
     found = Found(
         *(np.concatenate(field) for field in zip(*(vars(p).values() for p in parts), strict=True))

@@ -4,12 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
+from vqad.solvers.exact.basis import Sector
 from vqad.solvers.exact.dense import lowest_levels
+from vqad.solvers.exact.rows import Stencil
+from vqad.solvers.exact.table import Table
 from vqad.support.machine import batches
 
 RESIDUAL = 1e-8
@@ -46,6 +49,11 @@ class Points:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return type(self)(*map(np.concatenate, pairs))
 
+    @property
+    def scale(self) -> np.ndarray:
+        """`norm`, but never zero."""
+        return np.maximum(self.norm, self.unit)
+
     def converged(self, energy: np.ndarray, residual: np.ndarray) -> np.ndarray:
         return ~np.isnan(energy) & (residual <= RESIDUAL * self.unit)
 
@@ -54,35 +62,63 @@ class Points:
         return second > energy + MARGIN * self.unit
 
 
+class Eigenpairs(NamedTuple):
+    """One at each point. Vectors are rows, and an energy that did not converge is NaN."""
+
+    energy: np.ndarray
+    vectors: np.ndarray
+    residual: np.ndarray
+
+    def put(self, points: np.ndarray, others: "Eigenpairs") -> None:
+        for own, other in zip(self, others, strict=True):
+            own[points] = other
+
+
 class Spectrum(ABC):
-    """The terms in one sector. Vectors are rows, and an energy that did not converge is NaN."""
+    """The terms in one sector. Points are solved `lanes` at a time."""
 
-    def __init__(self, matrices: Sequence[sparse.csr_array]) -> None:
-        self.matrices, self.dim = matrices, matrices[0].shape[0]
-        self.dtype = np.result_type(*(matrix.dtype for matrix in matrices))
+    lanes = 1
 
-    def rayleigh(self, points: Points, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """⟨H⟩ and ‖Hψ − ⟨H⟩ψ‖, computed apart from the solver that gave the vectors."""
+    def __init__(self, sector: Sector, stencil: Stencil) -> None:
+        self.sector, self.stencil, self.dim = sector, stencil, sector.dim
+        self.dtype = np.result_type(sector.dtype, stencil.dtype)
+
+    @property
+    @abstractmethod
+    def matrices(self) -> Sequence[sparse.csr_array]:
+        """Of each term."""
+
+    def rayleigh(self, points: Points, vectors: np.ndarray) -> Eigenpairs:
+        """With ⟨H⟩ and ‖Hψ − ⟨H⟩ψ‖, computed apart from the solver that gave the vectors."""
         columns = np.ascontiguousarray(vectors.T)
         image = np.zeros_like(columns)
         for matrix, coefficient in zip(self.matrices, points.coefficients.T, strict=True):
             image += (matrix @ columns) * coefficient
         rows = np.ascontiguousarray(image.T)
         energy = np.vecdot(vectors, rows).real
-        return energy, np.linalg.norm(rows - energy[:, None] * vectors, axis=1)
+        return Eigenpairs(energy, vectors, np.linalg.norm(rows - energy[:, None] * vectors, axis=1))
+
+    def blank(self, count: int) -> Eigenpairs:
+        energy, residual = np.full((2, count), np.nan)
+        return Eigenpairs(energy, np.empty((count, self.dim), self.dtype), residual)
 
     @abstractmethod
-    def energy(self, points: Points) -> np.ndarray:
-        """The lowest level, to within `MARGIN` / 10."""
+    def bounds(self, points: Points, bar: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A floor and a ceiling on the lowest level, good enough to compare it with `bar`."""
 
     @abstractmethod
-    def ground(
-        self, points: Points, guesses: np.ndarray | None, rough: np.ndarray, pair_floor: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """The lowest level, its vector, its residual, and a lower bound on the next level.
+    def refine(
+        self, points: Points, guesses: np.ndarray | None, badness: np.ndarray, tolerance: np.ndarray
+    ) -> Eigenpairs:
+        """Some low eigenpair, from guesses (which it overwrites) of roughly these residuals."""
 
-        `pair_floor` is a lower bound on the sum of the two, or −∞. The bound returned is
-        the next level itself wherever that is within `MARGIN`.
+    @abstractmethod
+    def certify(self, points: Points, found: Eigenpairs, pair_floor: np.ndarray) -> np.ndarray:
+        """Make `found` the lowest level wherever it is not, and return a floor on the next.
+
+        A small residual does not show that a level is the lowest: a warm start cannot leave a
+        sector that nobody declared. A gap above it does, and `pair_floor` ≤ E₀ + E₁ may give one.
+        The floor returned is the next level itself wherever that is within `MARGIN`.
         """
 
     @abstractmethod
@@ -93,38 +129,43 @@ class Spectrum(ABC):
     def descend(self, points: Points, starts: np.ndarray) -> np.ndarray:
         """Each start's part in the lowest eigenspace that it reaches, normalised."""
 
+    def warm_up(self, point: Points) -> None:  # noqa: B027
+        """Compile the usual kernels side by side."""
+
+    def filled(self, wanted: np.ndarray, lead: np.ndarray) -> np.ndarray:
+        """The numbers of the wanted points, and of those with the least `lead` that fit in the
+        same batches."""
+        count = -(-wanted.sum() // self.lanes) * self.lanes
+        lead = np.where(wanted, -np.inf, lead)
+        return np.argsort(lead, kind="stable")[: min(count, (lead < np.inf).sum())]
+
     def generic(self, count: int, salt: int = 0) -> np.ndarray:
-        """A fixed vector with no symmetry, repeated `count` times."""
+        """A fixed unit vector with no symmetry, repeated `count` times."""
         parts = np.random.default_rng(salt).standard_normal(self.dim * self.dtype.itemsize // 8)
-        return np.broadcast_to(parts.view(self.dtype), (count, self.dim))
+        return np.broadcast_to(parts.view(self.dtype) / np.linalg.norm(parts), (count, self.dim))
 
 
 class DenseSpectrum(Spectrum):
-    def __init__(self, matrices: Sequence[sparse.csr_array]) -> None:
-        super().__init__(matrices)
-        self.terms = np.stack([matrix.toarray() for matrix in matrices])
+    def __init__(self, sector: Sector, stencil: Stencil) -> None:
+        super().__init__(sector, stencil)
+        self._matrices = Table.of(sector, stencil, self.dim).matrices(stencil, self.dim)
+        self.terms = np.stack([matrix.toarray() for matrix in self._matrices])
 
-    def energy(self, points: Points) -> np.ndarray:
-        return lowest_levels(self.terms, points.coefficients, 1)[0][:, 0]
+    @property
+    def matrices(self) -> Sequence[sparse.csr_array]:
+        return self._matrices
 
-    def ground(
-        self, points: Points, guesses: np.ndarray | None, rough: np.ndarray, pair_floor: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        energy, residual, second = np.full((3, len(points)), np.nan)
-        vectors = np.empty((len(points), self.dim), self.dtype)
-        if guesses is not None:
-            vectors[:] = guesses
-            energy, residual = self._refine(points, vectors)
-            second = pair_floor - energy
-        redo = ~((residual <= RESIDUAL / 100 * points.unit) & points.resolved(energy, second))
-        levels, states = lowest_levels(self.terms, points.coefficients[redo], 2)
-        (energy[redo], second[redo]), vectors[redo] = levels.T, states[:, 0]
-        residual[redo] = self.rayleigh(points[redo], vectors[redo])[1]
-        return energy, vectors, residual, second
+    def bounds(self, points: Points, bar: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        energy = lowest_levels(self.terms, points.coefficients, 1)[0][:, 0]
+        return energy, energy
 
-    def _refine(self, points: Points, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Rayleigh quotient iteration in place: one step cubes the error of a good guess."""
-        energy = self.rayleigh(points, vectors)[0]
+    def refine(
+        self, points: Points, guesses: np.ndarray | None, badness: np.ndarray, tolerance: np.ndarray
+    ) -> Eigenpairs:
+        """One step of Rayleigh quotient iteration cubes the error of a good guess."""
+        if guesses is None:
+            return self.blank(len(points))  # `certify` diagonalises these anyway
+        vectors, energy = guesses, self.rayleigh(points, guesses).energy
         diagonal = np.arange(self.dim)
         for batch in batches(len(points), 1 + 2**17 // self.dim**2):
             matrices = np.tensordot(points.coefficients[batch], self.terms, 1)
@@ -134,6 +175,14 @@ class DenseSpectrum(Spectrum):
                 solved = np.linalg.solve(matrices, vectors[batch, :, None])[..., 0]
                 vectors[batch] = solved / np.linalg.norm(solved, axis=1, keepdims=True)
         return self.rayleigh(points, vectors)
+
+    def certify(self, points: Points, found: Eigenpairs, pair_floor: np.ndarray) -> np.ndarray:
+        second, accurate = pair_floor - found.energy, found.residual <= RESIDUAL / 100 * points.unit
+        redo = np.flatnonzero(~(accurate & points.resolved(found.energy, second)))
+        levels, states = lowest_levels(self.terms, points.coefficients[redo], 2)
+        found.put(redo, self.rayleigh(points[redo], states[:, 0]))
+        second[redo] = levels[:, 1]
+        return second
 
     def levels(self, points: Points, count: int, ceiling: np.ndarray) -> np.ndarray:
         return lowest_levels(self.terms, points.coefficients, count)[0]

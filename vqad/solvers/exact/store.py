@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from vqad.errors import InputError, VqadError
+from vqad.solvers.exact.basis import Sector
 from vqad.solvers.exact.search import Found
-from vqad.solvers.exact.sectors import Sector
 from vqad.solvers.frames import Frame
 from vqad.support.files import atomic, temporary_folder
 

@@ -116,7 +116,7 @@ def _projected(
         problem.require(np.array([bool(queues[k]) for k in missing]), points[missing])
         tried = np.array([queues[k].pop(0) for k in missing], spectrum.dtype)
         vectors[missing] = spectrum.descend(some[missing], tried)
-        energy, residual[missing] = spectrum.rayleigh(some[missing], vectors[missing])
+        energy, _, residual[missing] = spectrum.rayleigh(some[missing], vectors[missing])
         # A start with no part in the ground space gets there by round-off alone, if at all.
         reached = np.abs(np.vecdot(vectors[missing], tried)) > SIMILAR
         reached &= energy <= energies[points[missing]] + 2 * TIE * some.unit[missing]

@@ -83,12 +83,6 @@ def flips_with(terms: Sequence[Operator], axis: str, sites: Sequence[int] | None
     )
 
 
-def is_isotropic(operator: Operator) -> bool:
-    """Whether an operator that conserves ΣZ also conserves ΣX."""
-    plain = all(letter != "Q" for word in operator.weights for _, letter in word)
-    return plain and symmetry.conserved([FRAMES[1].operator(operator)])
-
-
 def known_parity(operator: Operator, sites: int) -> int | None:
     """The ground state's total parity, where the Perron-Frobenius theorem settles it.
 

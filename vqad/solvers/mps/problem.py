@@ -11,8 +11,9 @@ import numpy as np
 
 from vqad.errors import InputError
 from vqad.models import Grid, Model, Operator
-from vqad.solvers.mps.charges import Charges, Sector, flips_with, is_isotropic, known_parity
+from vqad.solvers.mps.charges import Charges, Sector, flips_with, known_parity
 from vqad.solvers.mps.jobs import USUAL_BONDS
+from vqad.solvers.symmetry import is_isotropic
 from vqad.support.files import code_key, fingerprint
 from vqad.support.machine import cores, require_memory
 
