@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from vqad.study.outputs import export
     from vqad.study.results import load_results
     from vqad.study.run import run
+    from vqad.support.cluster import on_cluster
     from vqad.support.progress import show_progress
     from vqad.workflows.agreement import agreement
     from vqad.workflows.boundaries import boundaries
@@ -78,6 +79,7 @@ __all__ = [
     "locate",
     "models",
     "neighbour_infidelity",
+    "on_cluster",
     "phase_labels",
     "prepare",
     "reconstruction_fidelity",
@@ -97,6 +99,7 @@ _HOMES = {
     "states.observables": ["entropy", "fidelity_susceptibility", "neighbour_infidelity"],
     "study.results": ["load_results"],
     "study.run": ["run"],
+    "support.cluster": ["on_cluster"],
     "support.progress": ["show_progress"],
     "hardware.preparation": ["Preparation", "load_preparation"],
     "workflows.boundaries": ["boundaries"],

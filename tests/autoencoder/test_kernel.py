@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests import twins
-from vqad.autoencoder import forms, readout
+from vqad.autoencoder import blocks, forms, readout
 from vqad.autoencoder.ansatz import Ansatz
 from vqad.autoencoder.cone import light_cone
 from vqad.autoencoder.objective import ConeObjective
@@ -52,12 +52,19 @@ def default_qubit(ansatz, params, vectors):
     return probabilities(params)
 
 
-@pytest.mark.parametrize("form", ["pauli", "state"])
+@pytest.mark.parametrize("form", ["pauli", "state", "block"])
 @pytest.mark.parametrize("cost", ["local", "global"])
 @pytest.mark.parametrize("name", ANSATZE)
 def test_cost_and_gradient(name, cost, form, monkeypatch):
-    chosen = forms.state_form if form == "state" else lambda *a: forms.pauli_form(*a, np.inf)
-    monkeypatch.setattr(forms, "cheapest", chosen)
+    def forced(cone, factors, groups):
+        folded = cone.without_cliffords()
+        if form == "block":
+            return 1, blocks.block_form(cone, factors(*cone.sites), 3, groups)
+        if form == "state":
+            return 1, forms.state_form(folded, factors(*folded.sites), groups)
+        return 99 * groups**2, forms.pauli_form(folded, factors(*folded.sites), np.inf)
+
+    monkeypatch.setattr("vqad.autoencoder.objective.cheapest", forced)
     ansatz = ANSATZE[name]()
     sets = [twins.random_vectors(count, ansatz.sites, seed=count) for count in (1, 3)]
     params = np.random.default_rng(1).uniform(-3, 3, (ansatz.size, 2))

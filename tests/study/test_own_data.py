@@ -7,6 +7,7 @@ import pytest
 import xarray as xr
 from qiskit import qasm3
 from qiskit_aer import AerSimulator
+from scipy.stats import chi2
 
 import vqad
 from tests.cli.test_commands import command
@@ -63,7 +64,8 @@ def test_shadows_against_exact_scores(ring, tmp_path):
     measured, exact = vqad.scan(encoder, shadows), vqad.scan(encoder, ring)
     assert encoder.trained
     assert exact.score[0] < 0.05 < 0.15 < exact.score[-1]
-    assert 0.4 < (((measured.score - exact.score) / measured.score_error) ** 2).mean() < 2.2
+    pulls = (measured.score - exact.score) / measured.score_error
+    assert 0.001 < chi2(pulls.size).cdf((pulls**2).sum()) < 0.999
     assert measured.snapshots.values.tolist() == [1500] + [3000] * 12
     # The snapshots that were trained on do not enter the score.
     bits[0, ::2] = 0

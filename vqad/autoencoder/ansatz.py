@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
@@ -52,6 +53,16 @@ def trash_star(params: Any, wires: Sequence[int], trash: Sequence[int]) -> None:
             qml.CZ((wire, trash[(layer + i) % len(trash)]))
     for wire in trash:
         qml.RY(next(angles), wire)
+
+
+@dataclass(frozen=True)
+class _Picked:
+    """Equal for ansätze that pick the same parameters, so that they share compiled code."""
+
+    places: tuple[int, ...]
+
+    def __call__(self, params: jax.Array) -> jax.Array:
+        return params[np.array(self.places)]
 
 
 class Ansatz:
@@ -170,10 +181,14 @@ class Ansatz:
             return params[:, self._picked]
         return np.array([self._angles(row) for row in params], float)
 
-    def traced_angles(self, params: jax.Array) -> jax.Array:
+    @property
+    def traced_angles(self) -> Callable[[jax.Array], jax.Array]:
         """The same under JAX, with the starts on the last axis."""
-        if self._picked is not None:
-            return params[self._picked]
+        if self._picked is None:
+            return self._traced
+        return _Picked(tuple(self._picked.tolist()))
+
+    def _traced(self, params: jax.Array) -> jax.Array:
         try:
             return jax.vmap(lambda row: jnp.stack(self._angles(row)), 1, 1)(params)
         except jax.errors.JAXTypeError:

@@ -34,21 +34,47 @@ class Cone:
 
     def without_cliffords(self) -> Cone:
         """The same measurement, with fixed quarter turns folded into all that follows them."""
+        folded = self.folded()
+        return _pruned(self.sites, folded.rotations, folded.measured)
+
+    def folded(self) -> Cone:
+        """With every Clifford moved past the end, where it turns the measured strings."""
         later: list[tuple[float, Pauli, int]] = [(sign, p, FIXED) for sign, p in self.measured]
-        for pauli, slot, scale, _ in reversed(self.rotations):
-            turns = round(scale / QUARTER)
-            if slot != FIXED or abs(scale - turns * QUARTER) > 1e-15:
+        for rotation in reversed(self.rotations):
+            pauli, slot, scale, _ = rotation
+            if not is_clifford(rotation):
                 later.append((scale, pauli, slot))
                 continue
             for k, (factor, string, own_slot) in enumerate(later):
                 if string.anticommutes(pauli):
-                    for _ in range(turns % 4):
+                    for _ in range(round(scale / QUARTER) % 4):
                         sign, string = string.turned_by(pauli)
                         factor *= sign
                     later[k] = factor, string, own_slot
         count = len(self.measured)
         rotations = [Rotation(pauli, slot, scale) for scale, pauli, slot in reversed(later[count:])]
-        return _pruned(self.sites, rotations, [(int(sign), p) for sign, p, _ in later[:count]])
+        return Cone(self.sites, rotations, [(int(sign), p) for sign, p, _ in later[:count]])
+
+    def fused(self, width: int) -> list[Cone]:
+        """The rotations as blocks on `width` sites each, which measure nothing.
+
+        Each block is the one that takes in most, among runs of sites round the ring and the sites
+        that come first. A rotation moves only past those that it commutes with.
+        """
+        count, blocks, remaining = len(self.sites), [], self.rotations
+        width = min(width, count)
+        runs = [sum(1 << (first + k) % count for k in range(width)) for first in range(count)]
+        while remaining:
+            early = 0
+            for support in [r.pauli.support for r in remaining] + [1 << k for k in range(count)]:
+                early |= support * ((early | support).bit_count() <= width)
+            choices = ((_within(remaining, mask), mask) for mask in [*runs[::-1], early])
+            taken, mask = max(choices, key=lambda choice: len(choice[0]))
+            sites = [site for site, _ in Pauli(mask, 0).word(self.sites)]
+            inside = [_moved(remaining[k], self.sites, sites) for k in sorted(taken)]
+            blocks.append(Cone(sites, inside, []))
+            remaining = [rotation for k, rotation in enumerate(remaining) if k not in taken]
+        return blocks
 
     def parts(self) -> list[Cone]:
         """Cones on separate sites whose product is this one. They keep its masks."""
@@ -65,6 +91,28 @@ class Cone:
             )
             for group in groups
         ]
+
+
+def is_clifford(rotation: Rotation) -> bool:
+    quarters = round(rotation.scale / QUARTER)
+    return rotation.slot == FIXED and abs(rotation.scale - quarters * QUARTER) <= 1e-15
+
+
+def _within(rotations: Sequence[Rotation], mask: int) -> set[int]:
+    """The places of the rotations on these sites that can go before all the others."""
+    taken, x, z = set(), 0, 0
+    for place, (pauli, *_) in enumerate(rotations):
+        if pauli.support & ~mask or pauli.x & z or pauli.z & x:
+            x, z = x | pauli.x, z | pauli.z
+            if x & z & mask == mask:
+                break
+        else:
+            taken.add(place)
+    return taken
+
+
+def _moved(rotation: Rotation, sites: Sequence[int], onto: Sequence[int]) -> Rotation:
+    return rotation._replace(pauli=Pauli.of(rotation.pauli.word(sites), onto))
 
 
 def light_cone(circuit: Circuit, qubits: Sequence[int], letters: str = "Z") -> Cone:
@@ -109,12 +157,8 @@ def _pruned(sites: list[int], rotations: list[Rotation], measured: list[tuple[in
             later.add(rotation.pauli)
             kept.append(rotation)
     inside = sorted({site for pauli in later for site, _ in pauli.word(sites)})
-
-    def moved(pauli: Pauli) -> Pauli:
-        return Pauli.of(pauli.word(sites), inside)
-
     return Cone(
         inside,
-        [rotation._replace(pauli=moved(rotation.pauli)) for rotation in reversed(kept)],
-        [(sign, moved(pauli)) for sign, pauli in measured],
+        [_moved(rotation, sites, inside) for rotation in reversed(kept)],
+        [(sign, Pauli.of(pauli.word(sites), inside)) for sign, pauli in measured],
     )

@@ -63,6 +63,12 @@ class PauliForm(NamedTuple):
     parts: list[Pullback]
     target: Any
 
+    @property
+    def size(self) -> int:
+        """The strings, summed over the gates."""
+        stages = (gates for part in self.parts for gates in part.stages)
+        return sum(gates.tables[0].size for gates in stages) + self.target[..., 0].size
+
     def evaluate(self, angles: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The probability in each lane, and its gradient with respect to `angles`."""
         vectors = [part.forward(angles) for part in self.parts]
@@ -80,6 +86,7 @@ class PauliForm(NamedTuple):
 class StateForm(NamedTuple):
     """Gates and measured strings as masks (flip, phase, sign) on real, then imaginary, parts.
 
+    `measured` has a row for each group of strings, and the groups' probabilities add up.
     `target` holds the purifications, shape (2 × 2^sites, rank, training sets).
     """
 
@@ -91,29 +98,25 @@ class StateForm(NamedTuple):
         """The probability in each lane, and its gradient with respect to `angles`."""
 
         def project(vector: jax.Array, string: jax.Array) -> tuple[jax.Array, None]:
-            return (vector + sweep.crossed(vector, string, _masked)[0]) / 2, None
+            return (vector + sweep.crossed(vector, string, masked)[0]) / 2, None
 
-        vector = sweep.forward(self.target, self.gates, angles, _masked)
-        kept = jax.lax.scan(project, vector, self.measured)[0]
-        slopes = sweep.backward(vector, 2 * kept, self.gates, angles, _masked)[2]
+        vector = sweep.forward(self.target, self.gates, angles, masked)
+        kept = jnp.asarray(sum(jax.lax.scan(project, vector, group)[0] for group in self.measured))
+        slopes = sweep.backward(vector, 2 * kept, self.gates, angles, masked)[2]
         return (kept * vector).sum(axis=(0, 1)), slopes
 
 
-Form = PauliForm | StateForm
-
-
-def cheapest(cone: Cone, factors: list[np.ndarray]) -> Form:
-    """The form with less work, for training sets whose states on the cone have these factors."""
-    rank = max(factor.shape[1] for factor in factors)
-    work = len(cone.rotations) * 2 ** (len(cone.sites) + 1) * rank
-    return pauli_form(cone, factors, work) or state_form(cone, factors)
+def stacked(*arrays: np.ndarray) -> np.ndarray:
+    """Pad with zeros, which as gates do nothing, and stack."""
+    shape = np.max([array.shape for array in arrays], axis=0)
+    return np.stack([np.pad(a, [(0, extra) for extra in shape - a.shape]) for a in arrays])
 
 
 def _looked_up(table: Any, rows: int) -> tuple[jax.Array, jax.Array]:
     return table
 
 
-def _masked(table: jax.Array, rows: int) -> tuple[jax.Array, jax.Array]:
+def masked(table: jax.Array, rows: int) -> tuple[jax.Array, jax.Array]:
     flip, phase, sign = table
     row = jnp.arange(rows, dtype=jnp.uint32)
     return row ^ flip, 1.0 - 2.0 * ((jax.lax.population_count(row & phase) + sign) & 1)
@@ -124,21 +127,25 @@ def _gates(rotations: list[Rotation], factor: float, tables: Any) -> Gates:
     return Gates(slots, factor * np.array([r.scale for r in rotations], float), tables)
 
 
-def state_form(cone: Cone, factors: list[np.ndarray]) -> StateForm:
-    top = 1 << len(cone.sites)
+def state_form(cone: Cone, factors: list[np.ndarray], groups: int) -> StateForm:
+    measured = np.array([_masks(cone, pauli, sign) for sign, pauli in cone.measured], np.uint32)
+    return StateForm(state_gates(cone), measured.reshape(groups, -1, 3), purifications(factors))
 
-    def masks(pauli: Pauli, prefactor: complex) -> tuple[int, int, int]:
-        unit = prefactor * pauli.rows(np.zeros(1, int))[1][0]
-        if unit.real:
-            return pauli.x, pauli.z, int(unit.real < 0)
-        return pauli.x | top, pauli.z | top, int(unit.imag > 0)
 
-    target = np.zeros((2 * top, max(factor.shape[1] for factor in factors), len(factors)))
-    for k, factor in enumerate(factors):
-        target[:, : factor.shape[1], k] = np.concatenate([factor.real, factor.imag])
-    tables = np.array([masks(r.pauli, -1j) for r in cone.rotations], np.uint32).reshape(-1, 3)
-    measured = np.array([masks(pauli, sign) for sign, pauli in cone.measured], np.uint32)
-    return StateForm(_gates(cone.rotations, 0.5, tables), measured, target)
+def state_gates(cone: Cone) -> Gates:
+    tables = np.array([_masks(cone, r.pauli, -1j) for r in cone.rotations], np.uint32)
+    return _gates(cone.rotations, 0.5, tables.reshape(-1, 3))
+
+
+def purifications(factors: list[np.ndarray]) -> np.ndarray:
+    return np.moveaxis(stacked(*(np.vstack([f.real, f.imag]) for f in factors)), 0, -1)
+
+
+def _masks(cone: Cone, pauli: Pauli, prefactor: complex) -> tuple[int, int, int]:
+    unit, top = prefactor * pauli.rows(np.zeros(1, int))[1][0], 1 << len(cone.sites)
+    if unit.real:
+        return pauli.x, pauli.z, int(unit.real < 0)
+    return pauli.x | top, pauli.z | top, int(unit.imag > 0)
 
 
 def pauli_form(cone: Cone, factors: list[np.ndarray], budget: float) -> PauliForm | None:

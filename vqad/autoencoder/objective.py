@@ -5,7 +5,9 @@ trash qubits read 1. A training set of several states has the mean of their cost
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
 from typing import Any, Protocol
 
 import jax
@@ -14,10 +16,20 @@ import numpy as np
 
 from vqad.autoencoder import forms, reference
 from vqad.autoencoder.ansatz import Ansatz
-from vqad.autoencoder.cone import light_cone
+from vqad.autoencoder.blocks import BlockForm, block_form
+from vqad.autoencoder.circuit import Circuit
+from vqad.autoencoder.cone import Cone, light_cone
 from vqad.states import States
+from vqad.states.shadows import ShadowStates
 from vqad.states.tensors import compressed
 from vqad.support.machine import require_memory
+
+PAULI_WORK = 2
+Form = forms.PauliForm | forms.StateForm | BlockForm
+
+
+Cost = Callable[[jax.Array, Any], tuple[jax.Array, jax.Array]]
+"""From parameters (size, lanes) and the lanes' data to the cost (lanes,) and its gradient."""
 
 
 class Objective(Protocol):
@@ -27,8 +39,8 @@ class Objective(Protocol):
     def data(self, sets: np.ndarray) -> Any:
         """The arrays that `evaluate` needs, for lanes that train on these sets."""
 
-    def evaluate(self, params: jax.Array, data: Any) -> tuple[jax.Array, jax.Array]:
-        """The cost (lanes,) and its gradient, for parameters of shape (size, lanes)."""
+    @property
+    def evaluate(self) -> Cost: ...
 
 
 class ConeObjective:
@@ -36,25 +48,32 @@ class ConeObjective:
 
     def __init__(self, ansatz: Ansatz, sets: Sequence[States], cost: str) -> None:
         self.ansatz, trash = ansatz, ansatz.circuit.trash
-        groups = [trash] if cost == "global" else [(qubit,) for qubit in trash]
-        self.count = len(groups)
+        self.count = 1 if cost == "global" else len(trash)
         # Cones of one size, such as the chain's two ends, share their compiled code.
-        alike: dict[Any, list[forms.Form]] = defaultdict(list)
-        for qubits in groups:
-            cone = light_cone(ansatz.circuit, qubits).without_cliffords()
-            form = forms.cheapest(cone, [mixture(states, cone.sites) for states in sets])
+        alike: dict[Any, list[Form]] = defaultdict(list)
+        for form in _cheapest_forms(ansatz.circuit, sets, self.count):
             alike[jax.tree.structure(form), form.target.shape].append(form)
-        self.forms = [jax.tree.map(_stacked, *same) for same in alike.values()]
+        self.forms = [jax.tree.map(forms.stacked, *same) for same in alike.values()]
         self.bytes_each = max(form.target[0, ..., 0].nbytes for form in self.forms)
 
     def data(self, sets: np.ndarray) -> Any:
         return [form._replace(target=form.target.take(sets, axis=-1)) for form in self.forms]
 
-    def evaluate(self, params: jax.Array, data: Any) -> tuple[jax.Array, jax.Array]:
-        angles, pull_back = jax.vjp(self.ansatz.traced_angles, params)
+    @property
+    def evaluate(self) -> Cost:
+        return _ConeCost(self.ansatz.traced_angles, self.count)
+
+
+@dataclass(frozen=True)
+class _ConeCost:
+    angles: Callable[[jax.Array], jax.Array]
+    count: int
+
+    def __call__(self, params: jax.Array, data: Any) -> tuple[jax.Array, jax.Array]:
+        angles, pull_back = jax.vjp(self.angles, params)
         angles = jnp.concatenate([angles, jnp.ones_like(angles[:1])])
 
-        def add(totals: Any, form: forms.Form) -> Any:
+        def add(totals: Any, form: Form) -> Any:
             value, slopes = form.evaluate(angles)
             return (totals[0] + value, totals[1] + slopes), None
 
@@ -92,10 +111,53 @@ class DeviceObjective:
         return jax.vmap(jax.value_and_grad(cost), (1, 0), (0, 1))(params, data)
 
 
-def _stacked(*arrays: np.ndarray) -> np.ndarray:
-    """Pad with zeros, which as gates do nothing, and stack."""
-    shape = np.max([array.shape for array in arrays], axis=0)
-    return np.stack([np.pad(a, [(0, extra) for extra in shape - a.shape]) for a in arrays])
+def _cheapest_forms(circuit: Circuit, sets: Sequence[States], groups: int) -> list[Form]:
+    """A form for each group of trash qubits, or one for all if their cones nearly coincide."""
+
+    @cache
+    def factors(*sites: int) -> list[np.ndarray]:
+        return [mixture(states, sites) for states in sets]
+
+    cones = [
+        light_cone(circuit, qubits) for qubits in np.reshape(circuit.trash, (groups, -1)).tolist()
+    ]
+    choices = [[cheapest(cone, factors, 1) for cone in cones]]
+    joint, widest = light_cone(circuit, circuit.trash), max(len(cone.sites) for cone in cones)
+    # Shadows estimate a wider window worse, and a long chain gives none past 14 sites.
+    if (
+        groups > 1
+        and 4 < len(joint.sites) <= min(widest + groups, max(widest, 14))
+        and not isinstance(sets[0], ShadowStates)
+    ):
+        choices.append([cheapest(joint, factors, groups)])
+    return [form for _, form in min(choices, key=lambda choice: sum(work for work, _ in choice))]
+
+
+def cheapest(
+    cone: Cone, factors: Callable[..., list[np.ndarray]], groups: int
+) -> tuple[float, Form]:
+    """The form with least work, for training sets whose states on any sites have these factors.
+
+    Work counts entries turned by one gate. The other figures are measured against that.
+    """
+    folded = cone.without_cliffords()
+    gates = len(folded.rotations)
+
+    def size(sites: list[int]) -> int:
+        return 2 * max(factor.size for factor in factors(*sites))
+
+    works = {0: float(gates * size(folded.sites))}
+    for width in range(3, 6) if works[0] > 1e5 and len(cone.sites) <= len(folded.sites) + 2 else []:
+        each = size(cone.sites) * (1.3 + 2**width / 14) + 6000
+        works[width] = len(cone.fused(width)) * each + 3 * gates * 4**width
+    width = min(works, key=works.__getitem__)
+    if groups == 1 and (
+        form := forms.pauli_form(folded, factors(*folded.sites), works[width] / PAULI_WORK)
+    ):
+        return min(works[width], PAULI_WORK * form.size), form
+    if width:
+        return works[width], block_form(cone, factors(*cone.sites), width, groups)
+    return works[0], forms.state_form(folded, factors(*folded.sites), groups)
 
 
 def mixture(states: States, sites: Sequence[int]) -> np.ndarray:
@@ -107,4 +169,4 @@ def mixture(states: States, sites: Sequence[int]) -> np.ndarray:
     for points in states.blocks():
         factor = compressed(np.hstack([factor, *states.factors(points)(sites)]))
     left, weights, _ = np.linalg.svd(factor, full_matrices=False)
-    return (left * weights)[:, weights > 1e-8 * weights[0]] / np.sqrt(len(states))
+    return (left * weights)[:, weights > 1e-7 * weights[0]] / np.sqrt(len(states))

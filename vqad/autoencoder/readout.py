@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from vqad.autoencoder.circuit import Circuit
-from vqad.autoencoder.cone import Cone, Rotation, light_cone, rotations_of
-from vqad.models.pauli import Pauli
+from vqad.autoencoder.cone import Rotation, light_cone, rotations_of
 from vqad.states import States, Window
 from vqad.states.tensors import apply, restrict
+from vqad.support.devices import lanes, product
 from vqad.support.machine import batches
 
 COMPRESSED = 0.05
@@ -31,7 +31,8 @@ class Encoded:
         cone = light_cone(circuit, qubits, letters)
         self.sites, self.qubits, self.count = cone.sites, qubits, len(angles)
         self.blocks = [
-            (sites, _unitaries(cone, sites, part, angles)) for sites, part in _fused(cone)
+            (block.sites, rotated(np.eye(2 ** len(block.sites))[None], block.rotations, angles))
+            for block in cone.fused(FUSED_SITES)
         ]
 
     def factor(self, encoder: int, factor: np.ndarray) -> np.ndarray:
@@ -60,32 +61,8 @@ class Encoded:
         return (row.conj().T @ row for row in rows)
 
 
-def _fused(cone: Cone) -> list[tuple[list[int], list[Rotation]]]:
-    """Runs of rotations on a few sites each, moving a rotation only past those it commutes with."""
-    blocks, remaining = [], cone.rotations
-    while remaining:
-        taken, skipped, passed, support = [], [], set[Pauli](), 0
-        for rotation in remaining:
-            wider = support | rotation.pauli.support
-            if wider.bit_count() > FUSED_SITES or any(map(rotation.pauli.anticommutes, passed)):
-                skipped.append(rotation)
-                passed.add(rotation.pauli)
-            else:
-                taken.append(rotation)
-                support = wider
-        blocks.append(([site for site, _ in Pauli(support, 0).word(cone.sites)], taken))
-        remaining = skipped
-    return blocks
-
-
-def _unitaries(
-    cone: Cone, sites: list[int], rotations: list[Rotation], angles: np.ndarray
-) -> np.ndarray:
-    moved = [r._replace(pauli=Pauli.of(r.pauli.word(cone.sites), sites)) for r in rotations]
-    return _rotated(np.eye(2 ** len(sites))[None], moved, angles)
-
-
-def _rotated(arrays: np.ndarray, rotations: Iterable[Rotation], angles: np.ndarray) -> np.ndarray:
+def rotated(arrays: np.ndarray, rotations: Iterable[Rotation], angles: np.ndarray) -> np.ndarray:
+    """Columns of amplitudes after the rotations, for each row of angles."""
     angles = np.hstack([angles, np.ones((len(angles), 1))])
     for pauli, slot, scale, _ in rotations:
         half = scale * angles[:, slot, None, None] / 2
@@ -95,7 +72,7 @@ def _rotated(arrays: np.ndarray, rotations: Iterable[Rotation], angles: np.ndarr
 
 def run(circuit: Circuit, angles: np.ndarray) -> np.ndarray:
     """The circuit's output from |0…0⟩, up to a phase, for each row of angles."""
-    return _rotated(np.eye(2**circuit.sites, 1)[None], rotations_of(circuit), angles)[..., 0]
+    return rotated(np.eye(2**circuit.sites, 1)[None], rotations_of(circuit), angles)[..., 0]
 
 
 def _packed(hermitian: np.ndarray) -> np.ndarray:
@@ -127,7 +104,7 @@ class ScoreTable:
 
     def __call__(self, densities: Callable[[Sequence[int]], np.ndarray]) -> np.ndarray:
         """The scores (points, encoders) of a block of states."""
-        parts = [_packed(densities(sites)) @ table for sites, table in self.cones]
+        parts = [product(_packed(densities(sites)), table) for sites, table in self.cones]
         return np.mean(parts, axis=0).clip(0, 1)
 
 
@@ -142,7 +119,8 @@ def scores(circuit: Circuit, angles: np.ndarray, states: States) -> np.ndarray:
         return np.hstack([scores(circuit, part, states) for part in parts])
     read = ScoreTable(circuit, angles)
     # A large table is worth reading once for many points.
-    size = max(1, min(24, int(5e7 // states.bytes_each))) if max(widths) > 6 else None
+    each = states.bytes_each + 16 * 4 ** max(widths)
+    size = lanes(4 * each, max(1, min(24, int(5e7 // states.bytes_each))) if max(widths) > 6 else 0)
     return states.map(lambda points: read(states.densities(points)), size=size)
 
 

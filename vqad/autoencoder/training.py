@@ -3,24 +3,27 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import jax
 import numpy as np
 
 from vqad.autoencoder.ansatz import Ansatz
-from vqad.autoencoder.objective import ConeObjective, DeviceObjective, Objective
+from vqad.autoencoder.objective import ConeObjective, Cost, DeviceObjective, Objective
 from vqad.autoencoder.reference import check_backend
 from vqad.errors import InputError, unknown
 from vqad.states import States
-from vqad.support import progress
+from vqad.support import devices, progress
 from vqad.support.lazy import optax
-from vqad.support.machine import ONE_CORE, batches, checkpoint, require_memory, threaded
+from vqad.support.machine import ONE_CORE, batches, require_memory
+from vqad.support.threads import checkpoint, threaded
 
 MAX_STARTS = 1000
 MAX_STEPS = 100_000
 LANES = 24
 LANE_BYTES = 4_000_000
+WORKING_VECTORS = 8
 CHUNK = 25
 DRAWS = 400
 
@@ -61,31 +64,37 @@ def gradient_variance(ansatz: Ansatz, states: States, training: Training) -> flo
     return float(np.hstack(slopes).var(axis=1).mean())
 
 
+@lru_cache(8)
+def _loop(evaluate: Cost) -> Any:
+    """Up to `CHUNK` steps of Adam. Equal costs share the compilation."""
+
+    def advance(params: jax.Array, state: Any, data: Any, size: float, steps: int) -> Any:
+        def step(k: jax.Array, carry: Any) -> Any:
+            params, state, costs = carry
+            cost, gradient = evaluate(params, data)
+            updates, state = optax.adam(size).update(gradient, state)
+            return optax.apply_updates(params, updates), state, costs.at[k].set(cost)
+
+        return jax.lax.fori_loop(
+            0, steps, step, (params, state, np.zeros((CHUNK, params.shape[1])))
+        )
+
+    return jax.jit(advance, compiler_options=ONE_CORE)
+
+
 class Trainer:
-    """One compiled training loop. Calling it again reuses the compilation."""
+    """Every start on every training set."""
 
     def __init__(self, ansatz: Ansatz, sets: Sequence[States], training: Training) -> None:
         self.ansatz, self.sets, self.training = ansatz, len(sets), training
         kind = ConeObjective if training.backend == "exact" else DeviceObjective
         self.objective: Objective = kind(ansatz, sets, training.cost)
-        self.optimiser = optax.adam(training.step_size)
         # Lanes are independent, so a CPU takes them in groups that fit its cache, one a core.
         total, each = self.sets * training.starts, self.objective.bytes_each
-        limit = min(LANES, max(4, LANE_BYTES // each))
-        if jax.default_backend() != "cpu":
-            limit = max(1, 100 * LANE_BYTES // each)
+        limit = devices.lanes(WORKING_VECTORS * each, min(LANES, max(4, LANE_BYTES // each)))
         self.lanes = math.ceil(total / math.ceil(total / limit))
-        require_memory(8 * each * self.lanes, "Training", "Use fewer layers or training states.")
-        self.compiled: Any = None
-
-    def _advance(self, params: jax.Array, state: Any, data: Any, steps: int) -> Any:
-        def step(k: jax.Array, carry: Any) -> Any:
-            params, state, costs = carry
-            cost, gradient = self.objective.evaluate(params, data)
-            updates, state = self.optimiser.update(gradient, state)
-            return optax.apply_updates(params, updates), state, costs.at[k].set(cost)
-
-        return jax.lax.fori_loop(0, steps, step, (params, state, np.zeros((CHUNK, self.lanes))))
+        self.bytes_each = WORKING_VECTORS * each * self.lanes
+        require_memory(self.bytes_each, "Training", "Use fewer layers or training states.")
 
     def __call__(self) -> tuple[np.ndarray, np.ndarray]:
         """Final parameters (sets, starts, size), and the cost before each step (…, steps)."""
@@ -96,11 +105,13 @@ class Trainer:
         groups = np.resize(np.arange(total), (math.ceil(total / self.lanes), self.lanes))
         advance = progress.task("Training", len(groups) * steps)
 
+        loop, size = _loop(self.objective.evaluate), float(self.training.step_size)
+
         def inputs(lanes: np.ndarray) -> Any:
             params = np.ascontiguousarray(initial[lanes % starts].T)
-            shapes = jax.eval_shape(self.optimiser.init, params)
+            shapes = jax.eval_shape(optax.adam(1.0).init, params)
             state = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
-            return params, state, jax.device_put(self.objective.data(lanes // starts))
+            return jax.device_put((params, state, self.objective.data(lanes // starts)))
 
         def train(lanes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             history = []
@@ -109,19 +120,12 @@ class Trainer:
                 for first in range(0, steps, CHUNK):
                     checkpoint()
                     count = min(CHUNK, steps - first)
-                    params, state, costs = self.compiled(params, state, data, count)
+                    params, state, costs = loop(params, state, data, size, count)
                     history.append(np.asarray(costs)[:count])
                     advance(count)
             return np.asarray(params).T, np.concatenate(history).T
 
-        if self.compiled is None:
-            with jax.enable_x64():
-                self.compiled = (
-                    jax.jit(self._advance, compiler_options=ONE_CORE)
-                    .lower(*inputs(groups[0]), CHUNK)
-                    .compile()
-                )
-        results = threaded(train, groups, bytes_each=8 * self.objective.bytes_each * self.lanes)
+        results = threaded(train, groups, bytes_each=self.bytes_each)
         params, history = (
             np.concatenate(part)[:total].reshape(self.sets, starts, -1)
             for part in zip(*results, strict=True)

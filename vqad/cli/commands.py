@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from vqad import __version__
-from vqad.cli.common import Dir, Json, Out, Set, Study, app, printed, reporting
+from vqad.cli.common import Dir, Json, Out, Scheduler, Set, Study, app, printed, reporting
 
 
 def _print_version(asked: bool) -> None:
@@ -26,15 +26,27 @@ def _options(
 
 
 @app.command()
-def run(study: Study, out: Out = None, overrides: Set = None, as_json: Json = False) -> None:
+def run(
+    study: Study,
+    out: Out = None,
+    overrides: Set = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
     """Find the phases, or with references given, draw their anomaly maps."""
-    _run(study, out, overrides or [], as_json, solve_only=False)
+    _run(study, out, overrides or [], scheduler, as_json, solve_only=False)
 
 
 @app.command()
-def solve(study: Study, out: Out = None, overrides: Set = None, as_json: Json = False) -> None:
+def solve(
+    study: Study,
+    out: Out = None,
+    overrides: Set = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
     """Solve the ground states only. A later run reuses them."""
-    _run(study, out, overrides or [], as_json, solve_only=True)
+    _run(study, out, overrides or [], scheduler, as_json, solve_only=True)
 
 
 @app.command()
@@ -72,12 +84,19 @@ def init(
     print(json.dumps({"run_file": text}) if as_json else text.rstrip())
 
 
-def _run(study: str, out: Path | None, overrides: list[str], as_json: bool, **options: Any) -> None:
+def _run(
+    study: str,
+    out: Path | None,
+    overrides: list[str],
+    scheduler: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
     from vqad.report import terminal
     from vqad.report.summary import summarise
     from vqad.study.run import run
     from vqad.study.runfile import parse_overrides
 
-    with reporting(as_json) as notes:
+    with reporting(as_json, scheduler) as notes:
         data = run(study, out, overrides=parse_overrides(overrides), **options)
     printed(summarise(data) | {"warnings": notes}, data, as_json, terminal.summary_text)

@@ -4,7 +4,7 @@ import json
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,6 +32,9 @@ Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a setting, as in grid.hx=0.3."),
 ]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")
+]
 Dir = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
@@ -49,11 +52,12 @@ def printed(
 
 
 @contextmanager
-def reporting(as_json: bool) -> Iterator[list[str]]:
+def reporting(as_json: bool, scheduler: str | None = None) -> Iterator[list[str]]:
     """Show progress, and turn a failure into one message: status 2 for bad input, else 1.
 
     By the end of the block, the list that it yields holds vqad's warnings.
     """
+    from vqad.support.cluster import on_cluster
     from vqad.support.progress import show_progress
 
     notes: list[str] = []
@@ -67,7 +71,8 @@ def reporting(as_json: bool) -> Iterator[list[str]]:
                 if category in WARNINGS
                 else show(message, category, *rest, **named)
             )
-            yield notes
+            with nullcontext() if scheduler is None else on_cluster(scheduler):
+                yield notes
     except (VqadError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         if as_json:

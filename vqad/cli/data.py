@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from vqad.cli.common import Dir, Json, app, reporting
+from vqad.cli.common import Dir, Json, Scheduler, app, reporting
 from vqad.cli.shots import At, Fidelity, Name, Preparation, References, selection
 from vqad.errors import InputError
 
@@ -24,10 +24,11 @@ def export(
     ] = None,
     preparation: Preparation = None,
     fidelity: Fidelity = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Write the results as tidy CSV files, or with --circuits the circuits of a scan."""
-    with reporting(as_json):
+    with reporting(as_json, scheduler):
         if circuits:
             from vqad.study.elsewhere import export_folder
 

@@ -4,13 +4,19 @@ from typing import Annotated
 
 import typer
 
-from vqad.cli.common import Json, Out, Set, Study, app, printed, reporting
+from vqad.cli.common import Json, Out, Scheduler, Set, Study, app, printed, reporting
 
 
 @app.command()
-def locate(study: Study, out: Out = None, overrides: Set = None, as_json: Json = False) -> None:
+def locate(
+    study: Study,
+    out: Out = None,
+    overrides: Set = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
     """Find the critical points on a line, extrapolated in size."""
-    with reporting(as_json):
+    with reporting(as_json, scheduler):
         from vqad.report import findings
         from vqad.report.phase_summary import of_located
         from vqad.study.extras import locate_study
@@ -31,12 +37,13 @@ def embed(
     perplexity: Annotated[float | None, typer.Option(help="Of t-SNE.")] = None,
     out: Out = None,
     overrides: Set = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Map the states by their fidelities with t-SNE, and find the phases from that."""
     given = {"method": method, "distance": distance, "perplexity": perplexity}
     chosen = {f"embedding.{name}": value for name, value in given.items() if value is not None}
-    with reporting(as_json) as notes:
+    with reporting(as_json, scheduler) as notes:
         from vqad.report import findings
         from vqad.report.phase_summary import of_embedding
         from vqad.study.embedding import embed_study
@@ -63,11 +70,12 @@ def sweep(
     ] = None,
     out: Out = None,
     overrides: Set = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Compare encoder settings: every combination of the lists, or else each in turn."""
     given = {"step_size": step_size, "cost": cost, "layers": layers, "trash": trash}
-    with reporting(as_json):
+    with reporting(as_json, scheduler):
         from vqad.report import findings
         from vqad.report.phase_summary import of_sweep
         from vqad.study.extras import sweep_study

@@ -6,8 +6,11 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from vqad.cli.common import Dir, Json, app, reporting
+from vqad.cli.common import Dir, Json, Scheduler, app, reporting
 from vqad.errors import InputError
+
+OWN = "folder", "references", "at", "scheduler", "as_json"
+"""Options that are not passed on as they are."""
 
 References = Annotated[
     list[str] | None, Option("--reference", metavar="NAME", help="Only this encoder. Repeatable.")
@@ -52,16 +55,15 @@ def budget(
     mitigation: Mitigation = "default",
     preparation: Preparation = None,
     fidelity: Fidelity = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Work out the shots for each grid point, and their cost in QPU seconds."""
-    options = {
-        k: v for k, v in locals().items() if k not in ("folder", "references", "at", "as_json")
-    }
+    options = {name: value for name, value in locals().items() if name not in OWN}
     from vqad.report import terminal
     from vqad.study.scans import budget_folder
 
-    with reporting(as_json):
+    with reporting(as_json, scheduler):
         summary = budget_folder(folder, references or [], selection(at), **options)
     print(json.dumps(summary) if as_json else terminal.budget_text(summary))
 
@@ -87,6 +89,7 @@ def submit(
     mitigation: Mitigation = "default",
     preparation: Preparation = None,
     fidelity: Fidelity = None,
+    scheduler: Scheduler = None,
     seed: Annotated[int | None, Option(help="For simulators.  [default: the study's]")] = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before sending.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the cost and send nothing.")] = False,
@@ -94,13 +97,11 @@ def submit(
     as_json: Json = False,
 ) -> None:
     """Scan with finite shots. Repeating it on a real device sends only what is missing."""
-    options = {
-        k: v for k, v in locals().items() if k not in ("folder", "references", "at", "as_json")
-    }
+    options = {name: value for name, value in locals().items() if name not in OWN}
     from vqad.report import terminal
     from vqad.study.scans import submit_folder
 
-    with reporting(as_json):
+    with reporting(as_json, scheduler):
         summary = submit_folder(folder, references or [], selection(at), **options)
     print(json.dumps(summary) if as_json else terminal.scan_text(summary, dry_run))
 

@@ -8,8 +8,10 @@ from scipy import linalg
 from sklearn import metrics
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.extmath import randomized_svd
 
 MAX_CLUSTERS = 8
+DENSE_POINTS = 2000
 SCALE = 30
 """The percentile of the distances that sets the kernel's width."""
 RIDGE = 1.1
@@ -50,7 +52,12 @@ def spectral(distances: np.ndarray, links: tuple[np.ndarray, np.ndarray], seed: 
     kernel = np.exp(-((distances / np.percentile(apart, SCALE)) ** 2))
     weights = kernel.sum(axis=1) ** -0.5
     wanted = [max(0, len(kernel) - MAX_CLUSTERS - 1), len(kernel) - 1]
-    values, vectors = linalg.eigh(weights[:, None] * kernel * weights, subset_by_index=wanted)
+    kernel *= weights[:, None] * weights
+    if len(kernel) > DENSE_POINTS:  # the spectrum falls so fast that this is exact for the top
+        found = randomized_svd(kernel, MAX_CLUSTERS + 1, n_oversamples=60, random_state=0)
+        values, vectors = found[1][::-1], found[0][:, ::-1]
+    else:
+        values, vectors = linalg.eigh(kernel, subset_by_index=wanted)
     count = 2 + int(np.diff(-values[::-1])[1:].argmax())
     rows = vectors[:, -count:] / np.linalg.norm(vectors[:, -count:], axis=1, keepdims=True).clip(
         1e-99

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from vqad.support.machine import batches, threaded
+from vqad.support.machine import batches
+from vqad.support.threads import threaded
 
 ORTHOGONAL = 36.0
 """The least NLF that is given to states with no overlap at all: about −log of round-off."""

@@ -1,6 +1,8 @@
 """Fitting one shallow circuit to every grid point, deepening it until all are good enough."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache, partial
+from itertools import chain
 
 import numpy as np
 
@@ -10,14 +12,19 @@ from vqad.hardware.marquardt import Fitter
 from vqad.models.tiles import rounds
 from vqad.states import States
 from vqad.states.observables import entropy
-from vqad.support import progress
-from vqad.support.machine import threaded
+from vqad.support import cluster, progress
+from vqad.support.machine import batches
 
 MAX_SITES = 14
 MAX_LAYERS = 6
 RESTARTS = 12
 POLISH = 1 / 100
 """Fits go on to this share of the allowed infidelity if they can, to shift the score less."""
+
+TOGETHER = 16
+
+Job = tuple[np.ndarray, list[np.ndarray]]
+_fitter = lru_cache(1)(Fitter)
 
 
 def check_size(sites: int) -> None:
@@ -50,19 +57,20 @@ def fit_one(circuit: Circuit, state: np.ndarray, start: np.ndarray, target: floa
     if np.iscomplexobj(state) and not any(gate.name == "RZ" for gate in circuit.gates):
         return start
     starts = [start, *np.random.default_rng(0).uniform(-np.pi, np.pi, (RESTARTS // 3, len(start)))]
-    return _best(Fitter(circuit), state, starts, 1 - target)[0]
+    return _best(circuit, 1 - target, [(state, starts)])[0][0]
 
 
-def _best(
-    fitter: Fitter, state: np.ndarray, starts: Iterable[np.ndarray], allowed: float
-) -> tuple[np.ndarray, float]:
-    """The best fit from the first of `starts` up to one that is comfortably good enough."""
-    fits = []
-    for start in starts:
-        fits.append(fitter(state, start, POLISH * allowed))
-        if fits[-1][1] < allowed / 2:
-            break
-    return min(fits, key=lambda fit: fit[1])
+def _best(circuit: Circuit, allowed: float, jobs: Sequence[Job]) -> list[tuple[np.ndarray, float]]:
+    """For each state, the best fit from its starts up to one that is comfortably good enough."""
+    fitter, best = _fitter(circuit), []
+    for state, starts in jobs:
+        fits = []
+        for start in starts:
+            fits.append(fitter(state, start, POLISH * allowed))
+            if fits[-1][1] < allowed / 2:
+                break
+        best.append(min(fits, key=lambda fit: fit[1]))
+    return best
 
 
 class Fit:
@@ -71,7 +79,9 @@ class Fit:
     def __init__(self, states: States, target: float, max_layers: int) -> None:
         # The margin covers single precision.
         self.states, self.allowed, self.max_layers = states, 1 - target - 1e-5, max_layers
-        self.real = not any(states.whole(points).imag.any() for points in states.blocks())
+        self.real = not states.map(
+            lambda points: np.abs(states.whole(points).imag).max(axis=1)
+        ).any()
         self.layers, self.angles = 0, np.zeros((len(states), 0))
         self.loss = np.ones(len(states))
         self._deepen()
@@ -117,30 +127,39 @@ class Fit:
     def _try(self, points: np.ndarray, donors: list[list[int]], restarts: int) -> None:
         self.tries += 1
 
-        def work(k: int) -> tuple[np.ndarray, float]:
-            rng = np.random.default_rng([self.tries, points[k]])
-            known = [d for d in dict.fromkeys([points[k], *donors[k]]) if self.loss[d] < 1]
-            state, *others = self.states.whole(np.array([points[k], *known]))
-            likeness = np.abs(np.reshape(others, (-1, len(state))).conj() @ state)
-            ranked = [
-                known[j] for j in np.argsort(-likeness)[: 4 if restarts else 2] if likeness[j] > 0.5
-            ]
-            size = self.circuit.size
-            starts = [self.angles[donor] + 1e-3 * rng.standard_normal(size) for donor in ranked]
-            starts += list(rng.uniform(-np.pi, np.pi, (restarts or int(not ranked), size)))
-            return _best(self.fitter, state, starts, self.allowed)
+        known = [
+            [d for d in dict.fromkeys([point, *own]) if self.loss[d] < 1]
+            for point, own in zip(points.tolist(), donors, strict=True)
+        ]
 
-        for point, (angles, loss) in zip(
-            points, list(threaded(work, range(len(points)))), strict=True
-        ):
+        def jobs(batch: slice) -> list[Job]:
+            needed = sorted({*points[batch].tolist(), *chain(*known[batch])})
+            vectors = dict(zip(needed, self.states.whole(np.array(needed)), strict=True))
+            pairs = zip(points[batch].tolist(), known[batch], strict=True)
+            return [(vectors[p], self._starts(p, own, vectors, restarts)) for p, own in pairs]
+
+        size = int(np.clip(len(points) // (8 * cluster.threads()), 1, TOGETHER))
+        work = partial(_best, self.circuit, self.allowed)
+        fits = list(chain(*cluster.spread(work, batches(len(points), size), fetch=jobs)))
+        for point, (angles, loss) in zip(points, fits, strict=True):
             if loss < self.loss[point]:
                 self.angles[point], self.loss[point] = angles, loss
+
+    def _starts(
+        self, point: int, donors: list[int], vectors: Mapping[int, np.ndarray], restarts: int
+    ) -> list[np.ndarray]:
+        """The angles of the most similar donors, and then random ones."""
+        rng, size = np.random.default_rng([self.tries, point]), self.circuit.size
+        likeness = np.array([abs(np.vdot(vectors[donor], vectors[point])) for donor in donors])
+        ranked = [j for j in np.argsort(-likeness)[: 4 if restarts else 2] if likeness[j] > 0.5]
+        starts = [self.angles[donors[j]] + 1e-3 * rng.standard_normal(size) for j in ranked]
+        return [*starts, *rng.uniform(-np.pi, np.pi, (restarts or int(not ranked), size))]
 
     def _deepen(self) -> None:
         """Add a layer, which starts as the identity, and let the fits so far make use of it."""
         self.layers += 1
         self.circuit = staircase(self.states.sites, self.layers, self.real)
-        self.fitter, self.tries = Fitter(self.circuit), 1000 * self.layers
+        self.tries = 1000 * self.layers
         self.angles = np.pad(self.angles, ((0, 0), (0, self.circuit.size - self.angles.shape[1])))
         done = np.flatnonzero(self.loss < 1)
         self._try(done, [[]] * len(done), 0)

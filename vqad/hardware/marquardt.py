@@ -11,7 +11,8 @@ import numpy as np
 
 from vqad.autoencoder.circuit import ROTATIONS, Circuit
 from vqad.models.pauli import Pauli
-from vqad.support.machine import ONE_CORE, checkpoint
+from vqad.support.machine import ONE_CORE
+from vqad.support.threads import checkpoint
 
 STEPS = 200
 PATIENCE = 6
@@ -43,7 +44,7 @@ class Fitter:
     ) -> tuple[np.ndarray, float]:
         """Angles and their infidelity, from steps that stop at `goal` or when they stall."""
         checkpoint()
-        with jax.enable_x64(False):
+        with jax.enable_x64(False), jax.default_matmul_precision("highest"):
             angles, infidelity = _fit(
                 self.tables,
                 (state if self.dtype.kind == "c" else state.real).astype(self.dtype),

@@ -19,7 +19,8 @@ from qiskit_aer.noise.device import basic_device_gate_errors
 from vqad.errors import InputError
 from vqad.hardware import transpile
 from vqad.states.tensors import Window, apply, restrict
-from vqad.support.machine import batches, threaded
+from vqad.support.cluster import spread
+from vqad.support.machine import batches
 
 MAX_QUBITS = 12
 ROWS = 64
@@ -37,7 +38,8 @@ class NoisyCircuit:
                 f"{MAX_QUBITS}. Use fewer sites, or pass an AerSimulator as the backend."
             )
         self.target, self.twirled = target, twirled
-        self.channel = cache(self._channel)
+        self.flips = [getattr(target["measure"][(q,)], "error", None) or 0 for q in self.trash]
+        channel = cache(self._channel)
         self.steps: list[tuple[tuple[int, ...], Any]] = []
         finished = set(range(circuit.num_qubits)) - set(self.qubits)
         for item in circuit.data:
@@ -47,7 +49,11 @@ class NoisyCircuit:
             elif item.name == "rz":
                 self.steps.append((qubits, _affine(item.params[0])))
             elif item.name != "barrier" and qubits[0] not in finished:
-                self.steps.append((qubits, self.channel(item.name, qubits, *item.params)))
+                self.steps.append((qubits, channel(item.name, qubits, *item.params)))
+
+    def for_workers(self) -> dict[str, Any]:
+        """Nothing of the device itself leaves this machine."""
+        return {name: getattr(self, name) for name in ("qubits", "trash", "flips", "steps")}
 
     def _channel(self, name: str, qubits: tuple[int, ...], *params: float) -> np.ndarray:
         """A noisy gate's transfer matrix, its first qubit most significant."""
@@ -77,7 +83,7 @@ class NoisyCircuit:
         """Shape (rows of angles, outcomes)."""
         size = max(1, min(ROWS, 4 * ROWS * 4**6 // 4 ** len(self.qubits), -(-len(angles) // 2)))
         parts, chunks = [], [angles[batch] for batch in batches(len(angles), size)]
-        for part in threaded(self._simulate, chunks, bytes_each=32 * 4 ** len(self.qubits)):
+        for part in spread(self._simulate, chunks, bytes_each=32 * 4 ** len(self.qubits)):
             parts.append(part)
             advance(len(part))
         result = np.concatenate(parts).clip(0)
@@ -86,7 +92,6 @@ class NoisyCircuit:
     def _simulate(self, angles: np.ndarray) -> np.ndarray:
         blocks, pending = self._fused(angles)
         last = {qubit: k for k, (pair, _) in enumerate(blocks) for qubit in pair}
-        flips = [getattr(self.target["measure"][(q,)], "error", None) or 0 for q in self.trash]
         found = []
         for row in range(len(angles)):
             # Qubits join as |0⟩ at their first block, and are traced out after their last.
@@ -104,7 +109,7 @@ class NoisyCircuit:
                         )
                         order.remove(qubit)
             result = restrict(vector, order, self.trash, 4).ravel()
-            for qubit, flip in zip(self.trash, flips, strict=True):
+            for qubit, flip in zip(self.trash, self.flips, strict=True):
                 confusion = np.array([[1 - flip, flip], [flip, 1 - flip]])
                 result = (confusion @ _POPULATIONS @ pending[qubit][row] @ result.reshape(4, -1)).T
             found.append(result.ravel())

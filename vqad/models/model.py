@@ -193,4 +193,5 @@ def _independent(terms: list[tuple[Operator, np.ndarray]]) -> Expansion:
         )
         for row in mix
     ]
-    return Expansion(merged, columns[:, order[:rank]])
+    listed = np.argsort(order[:rank])  # the model's own order, so that grids share compiled code
+    return Expansion([merged[k] for k in listed], columns[:, order[listed]])

@@ -15,6 +15,7 @@ from vqad.solvers import exact
 from vqad.solvers.mps import explore, problem
 from vqad.states import States
 from vqad.support import progress
+from vqad.support.cluster import active
 
 LONGEST = {(2, False): 22, (2, True): 24, (3, False): 10, (3, True): 10}
 """By the local dimension and for rings, the most sites that are solved exactly by default."""
@@ -59,7 +60,8 @@ class Solver:
         return problem.Problem(self.model, self.grid, bond=self.bond, beside=self.beside)
 
     def require_room(self, cache: Path | None, cache_gb: float) -> None:
-        exact.require_room(self.problem.state_bytes * self.grid.size, cache, cache_gb)
+        if self.name == "mps" or not active():  # or else the states stay on the workers
+            exact.require_room(self.problem.state_bytes * self.grid.size, cache, cache_gb)
 
     def explorer(self, folder: Path | None = None) -> Explorer:
         """For points that are chosen as the work goes on. Only DMRG's are worth a `folder`."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from html import escape
 from typing import Any, Self
@@ -19,7 +19,8 @@ from vqad.models.operators import Operator
 from vqad.states import measure
 from vqad.states.tensors import Window, apply, density, inner, restrict
 from vqad.support.display import DRAWERS
-from vqad.support.machine import batches, require_memory, threaded
+from vqad.support.machine import batches, require_memory
+from vqad.support.threads import threaded
 
 BLOCK_BYTES = 4_000_000
 
@@ -94,6 +95,10 @@ class States(ABC):
     def bytes_each(self) -> int:
         """The memory that one loaded state takes."""
 
+    def held(self) -> States:
+        """The same states in memory, apart from their source."""
+        return self
+
     def __getattr__(self, name: str) -> xr.DataArray:
         if name != "data" and name in self.data.data_vars:
             return self.data[name]
@@ -160,12 +165,37 @@ class States(ABC):
         size = size or max(1, BLOCK_BYTES // self.bytes_each)
         return [np.arange(*batch.indices(len(self))) for batch in batches(len(self), size)]
 
+    def each(
+        self,
+        work: Callable[[Any], Any],
+        items: Sequence[Any],
+        reads: Sequence[np.ndarray],
+        bytes_each: float,
+    ) -> Iterator[Any]:
+        """Yield `work(item)` in order. It may load only the points that its item `reads`, since
+        it goes to wherever they are kept."""
+        return threaded(work, items, bytes_each=bytes_each)
+
     def map(
-        self, work: Callable[[np.ndarray], np.ndarray], *, size: int | None = None
+        self,
+        work: Callable[[np.ndarray], np.ndarray],
+        *,
+        size: int | None = None,
+        partners: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Join `work(points)` over all blocks."""
-        results = threaded(work, self.blocks(size), bytes_each=8 * self.bytes_each)
-        return np.concatenate(list(results))
+        """Join `work(points)` over all blocks. It may also load `partners[points]`."""
+        order = np.argsort(self.keys, kind="stable")  # states that are stored together go together
+        blocks = [order[block] for block in self.blocks(size)]
+        reads = blocks if partners is None else [np.append(b, partners[b]) for b in blocks]
+        results = self.each(work, blocks, reads, 8 * self.bytes_each)
+        return np.concatenate(list(results))[np.argsort(order)]
+
+    def paired_with(self, partners: np.ndarray) -> np.ndarray:
+        """⟨ψ|ψ′⟩ between each point and its partner."""
+        return self.map(lambda points: self.paired(points, partners[points]), partners=partners)
+
+    def for_workers(self) -> dict[str, Any]:
+        return vars(self) | {"model": None, "data": xr.Dataset(), "near": None}
 
     def whole(self, points: np.ndarray | None = None) -> np.ndarray:
         """The full vectors of these points (by default all), for chains short enough."""
@@ -192,11 +222,16 @@ class States(ABC):
         pairs = list(itertools.product(self.blocks(step), other.blocks(step)))
         pairs = [(r, c) for r, c in pairs if other is not self or r[0] <= c[0]]
         values = np.empty((len(self), len(other)))
-        parts = threaded(
-            lambda pair: self.log_inner(pair[0], other, pair[1]),
-            pairs,
-            bytes_each=4 * step * self.bytes_each,
-        )
+        few = other is not self and len(other) <= step
+        kets, needed = other.held() if few else other, 4 * step * self.bytes_each
+
+        def work(pair: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+            return self.log_inner(pair[0], kets, pair[1])
+
+        if few or other is self:
+            parts = self.each(work, pairs, [np.hstack(pair[: 2 - few]) for pair in pairs], needed)
+        else:
+            parts = threaded(work, pairs, bytes_each=needed)
         for (rows, columns), part in zip(pairs, parts, strict=True):
             values[np.ix_(rows, columns)] = part
             if other is self:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +45,10 @@ class MpsStates(States):
 
     def chains(self, points: np.ndarray) -> list[Chain]:
         return list(map(self.load, self.keys[points].tolist()))
+
+    def held(self) -> MpsStates:
+        chains = self.chains(np.arange(len(self)))
+        return replace(self, keys=np.arange(len(self)), load=chains.__getitem__)
 
     def factors(self, points: np.ndarray) -> Callable[[Sequence[int]], np.ndarray]:
         chains = self.chains(points)

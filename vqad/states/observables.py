@@ -27,7 +27,7 @@ def step_fidelity(states: States, axis: str) -> np.ndarray:
         raise InputError(f"The axis {axis!r} has one value, so its states have no neighbours.")
     following = np.arange(len(states))
     following[here] = there
-    overlaps = states.map(lambda points: states.paired(points, following[points]))
+    overlaps = states.paired_with(following)
     return (np.abs(overlaps[here]) ** 2).clip(max=1)
 
 
@@ -37,7 +37,7 @@ def changes(states: States) -> xr.Dataset:
     if isinstance(states.grid, Scatter):
         places = unit_cube(states.grid.values)
         nearest = KDTree(places).query(places, [min(2, len(places))])[1][:, 0]
-        overlaps = states.map(lambda points: states.paired(points, nearest[points]))
+        overlaps = states.paired_with(nearest)
         return result.assign(neighbour_infidelity=states.labelled((1 - abs(overlaps) ** 2).clip(0)))
     for axis, length in zip(states.grid.dims, states.grid.shape, strict=True):
         if length > 1:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +27,12 @@ class QubitStates(States):
 
     def at(self, **coordinates: Any) -> Any:
         return as_qubits(self.spins.at(**coordinates))
+
+    def each(self, *job: Any) -> Iterator[Any]:
+        return self.spins.each(*job)
+
+    def held(self) -> States:
+        return as_qubits(self.spins.held())
 
     def factors(self, points: np.ndarray) -> Callable[[Sequence[int]], np.ndarray]:
         of_spins = self.spins.factors(points)

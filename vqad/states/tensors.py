@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vqad.support.devices import product
+
 
 class Window(NamedTuple):
     """A matrix on a few sites, the first of them most significant."""
@@ -35,13 +37,15 @@ def apply(
         moved = [*window.sites, *(site for site in order if site not in window.sites)]
         matrix = window.matrix
         factor = restrict(factor, order, moved, local_dim).reshape(len(factor), len(matrix), -1)
-        factor, order = (matrix @ factor).reshape(shape), moved
+        factor, order = product(matrix, factor).reshape(shape), moved
     return factor, order
 
 
 def density(factor: np.ndarray) -> np.ndarray:
     """F F†."""
-    return factor @ factor.conj().swapaxes(-1, -2)
+    adjoint = factor.conj().swapaxes(-1, -2)
+    # NumPy's symmetric product halves the sums, but is slow to mirror a large result.
+    return product(factor, adjoint.copy() if factor.shape[-1] < factor.shape[-2] else adjoint)
 
 
 def inner(left: np.ndarray, right: np.ndarray) -> np.ndarray:

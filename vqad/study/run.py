@@ -3,7 +3,7 @@
 import json
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -82,11 +82,10 @@ def run(
             references = {
                 n: plan.source.points(at) for n, at in discover.references(phases).items()
             }
-        elif not references:  # no Hamiltonian, and so no phases
-            chosen = chosen_in_turn(plan.ansatz, as_qubits(states), plan.training, UNAIDED)
-            points = dict.fromkeys(tuple(one.origin.points[0].items()) for one in chosen)
-            references = {f"reference_{k}": Grid.of(dict(at)) for k, at in enumerate(points)}
-        encoders = _encoders(plan, references, states, folder, key)
+        if family or references:
+            encoders = _encoders(plan, references, states, folder)
+        else:  # no Hamiltonian, and so no phases
+            encoders = _unaided(plan, states, folder)
         parts = [
             folder.dataset(
                 "observables", fingerprint(key, plan.patterns), lambda: _observables(plan, states)
@@ -119,27 +118,41 @@ def _phases(plan: Study, family: Family, folder: Folder) -> xr.Dataset:
 
 
 def _encoders(
-    plan: Study, references: Mapping[str, Encoder | Grid], states: States, folder: Folder, key: str
+    plan: Study, references: Mapping[str, Encoder | Grid], states: States, folder: Folder
 ) -> dict[str, Encoder]:
-    wanted = {name: at for name, at in references.items() if isinstance(at, Grid)}
-    tables = plan.resolved()
-    names = ("seed", "encoder", "training")
+    wanted = [at for at in references.values() if isinstance(at, Grid)]
 
     def train() -> list[Encoder]:
-        sets = [as_qubits(states_on(states, points)) for points in wanted.values()]
-        return fit(plan.ansatz, sets, plan.training) if sets else []
+        sets = [as_qubits(states_on(states, points)) for points in wanted]
+        return fit(plan.ansatz, sets, plan.training)
 
+    points = [{name: v.tolist() for name, v in at.axes.items()} for at in wanted]
+    trained = iter(_kept(plan, folder, points, train) if wanted else [])
+    return {n: at if isinstance(at, Encoder) else next(trained) for n, at in references.items()}
+
+
+def _unaided(plan: Study, states: States, folder: Folder) -> dict[str, Encoder]:
+    def train() -> list[Encoder]:
+        chosen = chosen_in_turn(plan.ansatz, as_qubits(states), plan.training, UNAIDED)
+        return list({tuple(one.origin.points[0].values()): one for one in chosen}.values())
+
+    return {f"reference_{k}": one for k, one in enumerate(_kept(plan, folder, None, train))}
+
+
+def _kept(
+    plan: Study, folder: Folder, points: Any, train: Callable[[], list[Encoder]]
+) -> list[Encoder]:
     def save(encoders: list[Encoder], place: Path) -> None:
         for number, encoder in enumerate(encoders):
-            encoder.save(place / f"{number}.json")
+            encoder.save(place / f"{number}-of-{len(encoders)}.json")
 
     def load(place: Path) -> list[Encoder]:
-        return [load_encoder(place / f"{number}.json") for number in range(len(wanted))]
+        count = max(1, len(list(place.glob("[0-9]*.json"))))
+        return [load_encoder(place / f"{number}-of-{count}.json") for number in range(count)]
 
-    points = [{name: v.tolist() for name, v in at.axes.items()} for at in wanted.values()]
-    key = fingerprint(key, [tables[name] for name in names], points)
-    trained = iter(folder.reused("encoders", key, train, save, load))
-    return {n: at if isinstance(at, Encoder) else next(trained) for n, at in references.items()}
+    tables = plan.resolved()
+    key = fingerprint(plan.key, [tables[name] for name in ("seed", "encoder", "training")], points)
+    return folder.reused("encoders", key, train, save, load)
 
 
 def _observables(plan: Study, states: States) -> xr.Dataset:

@@ -8,7 +8,7 @@ from scipy.interpolate import CubicSpline
 
 from vqad.phases.profile import Peak
 from vqad.solvers import exact
-from vqad.support.machine import threaded
+from vqad.support.threads import threaded
 from vqad.workflows.trace import Tracer
 
 POINTS = 17

@@ -5,6 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from vqad.errors import InputError
 from vqad.hardware import fitting
 from vqad.hardware.preparation import FIDELITY, Preparation, load_preparation, supplied
@@ -42,7 +44,7 @@ def prepare(
     if circuit is not None:
         return supplied(states, circuit, angles, fidelity)
     fitting.check_size(states.sites)
-    contents = [fingerprint(states.whole(points)) for points in states.blocks()]
+    contents = states.map(lambda points: np.array(list(map(fingerprint, states.whole(points)))))
     axes = {name: values.tolist() for name, values in states.grid.axes.items()}
     key = fingerprint(code_key(), contents, axes, fidelity, int(max_layers))
     path = None if cache is None else Path(cache) / f"preparation-{key}.nc"

@@ -3,17 +3,20 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from threading import Lock
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from vqad.models import Grid
 from vqad.models.tiles import additions
 from vqad.phases.profile import Profile, Resolution
-from vqad.solvers.choice import Explorer
+from vqad.solvers.choice import Explorer, Solver
 from vqad.states import States
 from vqad.support import progress
-from vqad.support.machine import batches, threaded
+from vqad.support.cluster import spread
+from vqad.support.machine import batches
+from vqad.support.threads import threaded
 from vqad.workflows.family import Family
 from vqad.workflows.gauge import Gauge
 
@@ -114,24 +117,28 @@ def trace(
         for batch in batches(len(same), LINES_TOGETHER)
     ]
     solvers = {size: family.solver(size, cover) for size, _ in jobs}
-    locks = {size: Lock() for size in solvers}
     advance = progress.task("Testing sizes", sum(size**2 * len(some) for size, some in jobs))
     profiles: dict[Line, dict[int, Profile]] = {line: {} for line in lines}
-    tracers = {}
-
-    def work(job: tuple[int, list[Line]]) -> Tracer:
-        size, some = job
-        with locks[size]:
-            explorer = solvers[size].explorer(family.folder)
-        tracer = Tracer(explorer, some, gauge)
-        tracer.run()
-        advance(size**2 * len(some))
-        return tracer
-
-    needed = max(solver.problem.tile_bytes for solver in solvers.values())
-    for (size, some), tracer in zip(jobs, threaded(work, jobs, bytes_each=needed), strict=True):
-        for line, profile in zip(some, tracer.profiles, strict=True):
+    tracers: dict[int, Tracer] = {}
+    keep = len(lines) == 1
+    # DMRG spreads its own runs, and a single line's tracers are needed here afterwards.
+    run = threaded if keep or any(solver.name == "mps" for solver in solvers.values()) else spread
+    results = run(
+        partial(_traced, gauge, family.folder, keep),
+        [(solvers[size], some) for size, some in jobs],
+        bytes_each=max(solver.problem.tile_bytes for solver in solvers.values()),
+    )
+    for (size, some), (found, tracer) in zip(jobs, results, strict=True):
+        for line, profile in zip(some, found, strict=True):
             profiles[line][size] = profile
-        if len(lines) == 1:
-            tracers[size] = tracer
+        tracers |= {size: tracer} if tracer else {}
+        advance(size**2 * len(some))
     return [dict(sorted(profiles[line].items())) for line in lines], tracers
+
+
+def _traced(
+    gauge: Gauge, folder: Path | None, keep: bool, job: tuple[Solver, list[Line]]
+) -> tuple[list[Profile], Tracer | None]:
+    tracer = Tracer(job[0].explorer(folder), job[1], gauge)
+    tracer.run()
+    return tracer.profiles, tracer if keep else None

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import get_lapack_funcs
 
-from vqad.support.machine import checkpoint
+from vqad.support.threads import checkpoint
 
 BATCHED_DIM = 24
 """Up to this size, one call for whole spectra beats a call for each matrix's lowest levels."""

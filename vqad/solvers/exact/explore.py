@@ -19,7 +19,6 @@ class Explorer:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        _ = problem.spectra  # built here, so that explorers that share them may run side by side
         self.places: list[dict[str, float]] = []
         self.search = Search(problem, self.places.__getitem__)
 

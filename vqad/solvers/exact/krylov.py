@@ -13,11 +13,14 @@ from vqad.solvers.exact.lanes import Terms
 from vqad.solvers.exact.rows import Stencil
 from vqad.solvers.exact.spectra import RESIDUAL, ROUND_OFF, Eigenpairs, Points, Spectrum
 from vqad.solvers.exact.table import Table
-from vqad.support.machine import Shelf, batches, shared
+from vqad.support.machine import Shelf, batches
+from vqad.support.threads import shared
 
 ROUGH = 0.2
 """A guess with a larger residual is too far off for Newton's method."""
 CLOSE = 1e-3
+STIFF = 30
+"""A Hamiltonian this much larger than its off-diagonal part has its diagonal evened out."""
 RESTARTS = 4
 
 Result = TypeVar("Result")
@@ -140,12 +143,14 @@ class KrylovSpectrum(Spectrum):
         if not len(points):
             return np.empty(0), np.empty(0)
         terms, start = self.terms(single=True), self.generic(1, 1 + 2 * lifted.shape[1])[0]
-        parts = self._batched(
-            lambda b: bracket(terms, points[b], start, bar[b], lifted[b], self.lanes),
-            len(points),
-            single=True,
-        )
-        floor, ceiling = np.hstack(parts)
+        hopping = np.abs(points.coefficients) @ self.stencil.hopping
+
+        def work(b: slice) -> tuple[np.ndarray, np.ndarray]:
+            stiff = (points.norm[b] > STIFF * hopping[b]).any()
+            options = lifted[b], self.lanes, hopping[b] if stiff else None
+            return bracket(terms, points[b], start, bar[b], *options)
+
+        floor, ceiling = np.hstack(self._batched(work, len(points), single=True))
         return floor, ceiling
 
     def _polish(self, points: Points, starts: np.ndarray, residual: float) -> Eigenpairs:

@@ -13,7 +13,8 @@ from scipy.linalg import lapack
 from vqad.solvers.exact.lanes import Terms, unpad
 from vqad.solvers.exact.recurrence import Operator, State
 from vqad.solvers.exact.spectra import Points
-from vqad.support.machine import ONE_CORE, checkpoint
+from vqad.support.machine import ONE_CORE
+from vqad.support.threads import checkpoint
 
 MAX_STEPS = 20_000
 CHUNK = 64

@@ -12,7 +12,8 @@ import numpy as np
 
 from vqad.solvers.exact.lanes import Terms, dot, unpad
 from vqad.solvers.exact.spectra import Points
-from vqad.support.machine import ONE_CORE, checkpoint
+from vqad.support.machine import ONE_CORE
+from vqad.support.threads import checkpoint
 
 ROUNDS = 5
 STEPS = 120

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from vqad.solvers.exact import sectors
 from vqad.solvers.exact.basis import Sector
 from vqad.solvers.exact.rows import Stencil
 from vqad.solvers.exact.spectra import RESIDUAL, DenseSpectrum, Points, Spectrum
+from vqad.support import devices
+from vqad.support.cluster import active
 from vqad.support.files import code_key, fingerprint
 from vqad.support.machine import Shelf, memory, require_memory
 
@@ -71,7 +74,10 @@ class Problem:
         if model.filling is not None and not self.symmetries.magnetisation:
             raise InputError("The model has a filling, but its terms do not conserve ΣZ.")
         self._size_up()
-        self.advance: Callable[[float], None] = lambda amount: None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process builds its own sectors and tables."""
+        return {k: v for k, v in vars(self).copy().items() if k not in ("sectors", "spectra")}
 
     def with_coefficients(self, coefficients: np.ndarray) -> Points:
         norm = np.abs(coefficients) @ self.term_norms
@@ -92,7 +98,8 @@ class Problem:
         largest /= max(momenta, mirrors)
         number = 8 if found.real and momenta <= 2 else 16
         self.state_bytes = number * largest
-        self.lanes = 16 if self.grid.size > 2 and largest < 2**21 else 1
+        # A lone point fills no batch, but a small one is not worth compiling kernels of its own.
+        self.lanes = 16 if largest < (2**21 if self.grid.size > 2 else 2**15) else 1
         self.tiles = tiles.cut(
             self.grid.numbers, int(np.clip(TILE_BYTES / self.state_bytes, 24, TILE_POINTS))
         )
@@ -103,7 +110,7 @@ class Problem:
         self.tile_bytes = self.state_bytes * (3 * self.tiles[0].size + self.levels * self.lanes)
         self.tile_bytes += 10 * self.lanes * self.state_bytes
         require_memory(
-            2 * tables + 70 * self.model.local_dim**sites + self.tile_bytes,
+            70 * self.model.local_dim**sites + (0 if active() else 2 * tables + self.tile_bytes),
             f"Solving {sites} sites exactly",
             'Take fewer sites, or use the method "mps".',
         )
@@ -146,7 +153,9 @@ class Problem:
     def spectra(self) -> list[Spectrum]:
         """The terms in each sector. Large ones of similar size are padded to compile once."""
         shelf = Shelf(min(TABLE_BYTES, memory() / 8))
-        spare = 1e7 / (400 + 3 * self.grid.size)  # rows that cost as much as a compilation
+        spare = 1e7 / (
+            400 + 3 * len(self.expansion.coefficients)
+        )  # rows that cost as much as a compilation
         spectra: dict[Sector, Spectrum] = {}
         rows: dict[np.dtype, int] = {}
         for sector in sorted(self.sectors, key=lambda sector: -sector.dim):
@@ -158,8 +167,8 @@ class Problem:
             above = rows.setdefault(sector.dtype, sector.dim)
             if sector.dim < min(0.7 * above, above - spare):
                 rows[sector.dtype] = sector.dim
-            layout = rows[sector.dtype], self.lanes
-            spectra[sector] = KrylovSpectrum(sector, self.stencil, *layout, shelf)
+            lanes = devices.lanes(10 * self.state_bytes, self.lanes, self.tiles[0].size // 4 + 1)
+            spectra[sector] = KrylovSpectrum(sector, self.stencil, rows[sector.dtype], lanes, shelf)
         return [spectra[sector] for sector in self.sectors]
 
     def warm_up(self) -> None:

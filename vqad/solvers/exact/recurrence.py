@@ -27,6 +27,7 @@ class Operator(NamedTuple):
     """H/‖H‖ in each lane, with the first `raised` of the states `lifted` moved up by `lift`.
 
     Only a lift of 2 is sure to clear the spectrum, but a level so far out costs extra steps.
+    With `weights` W and a `shift`, the operator is W (that − shift) W.
     """
 
     terms: Terms
@@ -34,6 +35,8 @@ class Operator(NamedTuple):
     lifted: Any
     raised: Any
     lift: Any
+    weights: Any = None
+    shift: Any = None
 
     @classmethod
     def of(cls, terms: Terms, points: Points, lifted: np.ndarray, lift: float, lanes: int) -> Self:
@@ -56,11 +59,17 @@ class Operator(NamedTuple):
         previous, previous_scale, vector, beta = state
         scale = jnp.where(beta > jnp.finfo(beta.dtype).eps ** 2, 1 / beta, 0)
 
-        def lift(k: jax.Array, image: jax.Array) -> jax.Array:
-            overlap = (self.lifted[k].conj() * vector).sum(axis=0, keepdims=True)
-            return image + self.lift * scale * overlap * self.lifted[k]
+        inner = vector if self.weights is None else self.weights * vector
 
-        image = scale * self.terms.times(self.coefficients, vector)
+        def weighted(image: jax.Array) -> jax.Array:
+            return image if self.weights is None else self.weights * image
+
+        def lift(k: jax.Array, image: jax.Array) -> jax.Array:
+            overlap = (self.lifted[k].conj() * inner).sum(axis=0, keepdims=True)
+            return image + self.lift * scale * overlap * weighted(self.lifted[k])
+
+        image = self.terms.times(self.coefficients, inner)
+        image = scale * weighted(image if self.shift is None else image - self.shift * inner)
         image = jax.lax.fori_loop(0, self.raised, lift, image - beta * previous_scale * previous)
         alpha = scale * dot(vector, image)
         new = image - alpha * scale * vector

@@ -24,6 +24,7 @@ class Stencil:
         moves: for each, its pieces by the numbers of their terms.
         diagonal: the same for the pieces that make none.
         entries: the move and term of each piece.
+        hopping: a bound on each term's off-diagonal part.
     """
 
     def __init__(self, terms: Sequence[Operator], model: Model) -> None:
@@ -34,6 +35,12 @@ class Stencil:
         self.terms, self.diagonal = len(terms), moves.pop(None, {})
         self.moves = list(moves.values())
         self.entries = tuple((k, j) for k, move in enumerate(self.moves) for j in move)
+        self.hopping = np.array(
+            [
+                sum(abs(v) for w, v in t.weights.items() if any(a in "XY" for _, a in w))
+                for t in terms
+            ]
+        )
         samples = (rows(np.zeros(1, int))[1] for move in self.moves for rows in move.values())
         self.dtype = np.result_type(float, *{sample.dtype for sample in samples})
 

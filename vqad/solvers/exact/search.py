@@ -15,7 +15,7 @@ from vqad.models.tiles import Round, rounds
 from vqad.solvers.exact.problem import Problem, unconverged
 from vqad.solvers.exact.spectra import MARGIN, RESIDUAL, TIE, Points
 from vqad.solvers.exact.subspace import Subspace
-from vqad.support.machine import shared
+from vqad.support.threads import shared
 
 FIRST_ROUND = 16
 
@@ -39,6 +39,17 @@ class Found:
     energy: np.ndarray
     residual: np.ndarray
     gap: np.ndarray
+
+
+Solved = tuple[Found, list[np.ndarray]]
+"""A tile's candidates, and their vectors."""
+
+
+def solve_tile(
+    problem: Problem, number: int, advance: Callable[[float], None] = lambda amount: None
+) -> Solved:
+    tile = problem.tiles[number]
+    return Search(problem, lambda p: problem.grid.point(tile.flat[p])).run(tile, advance)
 
 
 class Search:
@@ -84,12 +95,12 @@ class Search:
             if tied[key]
         }
 
-    def run(self, tile: np.ndarray) -> tuple[Found, list[np.ndarray]]:
-        """Solve a tile of the problem's grid, and return the candidates with their vectors."""
+    def run(self, tile: np.ndarray, advance: Callable[[float], None]) -> Solved:
+        """Solve a tile of the problem's grid."""
         self.add(self.problem.points[tile.ravel()])
         for step in rounds(tile.shape, FIRST_ROUND):
             self.solve(step, self.problem.classes)
-            self.problem.advance(len(step.points))
+            advance(len(step.points))
         point, sector = np.nonzero(self.tied().T)
         by_parity = [
             self.energy[members].min(axis=0, initial=np.inf) for members in self.problem.parities[1]

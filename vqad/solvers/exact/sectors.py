@@ -11,7 +11,7 @@ from vqad.models import Model
 from vqad.solvers.exact.basis import Sector
 from vqad.solvers.exact.rows import Rows, permutation, summed
 from vqad.solvers.symmetry import Symmetries
-from vqad.support.machine import shared
+from vqad.support.threads import shared
 
 WITNESSES = 1024
 

@@ -7,12 +7,13 @@ import xarray as xr
 
 from vqad.solvers.exact import ties
 from vqad.solvers.exact.problem import Problem
-from vqad.solvers.exact.search import Found, Search
+from vqad.solvers.exact.remote import RemoteStore
+from vqad.solvers.exact.search import Found
 from vqad.solvers.exact.spectra import TIE
-from vqad.solvers.exact.store import Store
+from vqad.solvers.exact.store import Store, tile_name
 from vqad.states import DenseStates
 from vqad.support import progress
-from vqad.support.machine import one_blas_thread, threaded
+from vqad.support.cluster import active
 
 
 def solve(
@@ -25,31 +26,18 @@ def solve(
         guide: a state vector that degenerate points follow if none on the grid is resolved.
     """
     grid, frame = problem.grid, problem.symmetries.frame
-    problem.advance = progress.task("Ground states", grid.size)
-    store = Store(folder, problem.sectors, frame)
+    store = Store(folder, problem)
+    if (cluster := active()) and not all(map(store.finished, range(len(problem.tiles)))):
+        store = RemoteStore(folder, problem, cluster)
     guide = None if guide is None else frame.enter(guide)
-    names = [f"tile-{number}" for number in range(len(problem.tiles))]
-    tiles = {name: store.finished(name) for name in names}
-
-    def work(number: int) -> Found:
-        name, tile = names[number], problem.tiles[number]
-        if finished := tiles[name]:
-            problem.advance(tile.size)
-            return finished
-        found, vectors = Search(problem, lambda p: grid.point(tile.flat[p])).run(tile)
-        store.write(name, vectors, found)
-        return found
-
-    if not all(tiles.values()):
-        problem.warm_up()
-    with one_blas_thread():
-        parts = list(threaded(work, range(len(names)), bytes_each=problem.tile_bytes))
-    store.register(names, [part.sector for part in parts])
+    parts = store.solved(progress.task("Ground states", grid.size))
+    store.register(list(map(tile_name, range(len(parts)))), [part.sector for part in parts])
     found = Found(
         *(np.concatenate(field) for field in zip(*(vars(p).values() for p in parts), strict=True))
     )
     chosen = ties.choose_sectors(problem, found, store, guide)
     keys, residuals = ties.choose_vectors(problem, found, store, chosen, guide)
+    vars(problem).pop("spectra", None)  # the states outlive the need for its tables
     data = _labelled(problem, found, chosen, residuals)
     model = problem.model
     return DenseStates(
@@ -61,6 +49,7 @@ def solve(
         data=data,
         keys=keys,
         load=store.load,
+        near=store.each if isinstance(store, RemoteStore) else None,
     )
 
 

@@ -3,18 +3,25 @@
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from vqad.errors import InputError, VqadError
-from vqad.solvers.exact.basis import Sector
-from vqad.solvers.exact.search import Found
-from vqad.solvers.frames import Frame
+from vqad.solvers.exact.problem import Problem
+from vqad.solvers.exact.search import Found, solve_tile
 from vqad.support.files import atomic, temporary_folder
+from vqad.support.threads import one_blas_thread, threaded
 
 CACHE_GB = 32.0
+DAMAGED = OSError, TypeError, ValueError, EOFError, zipfile.BadZipFile
+
+Rows = Mapping[int, np.ndarray]
+"""By the number of a file, some of its own rows."""
 
 
 def require_room(size: float, cache: Path | None, cache_gb: float) -> None:
@@ -30,39 +37,107 @@ def require_room(size: float, cache: Path | None, cache_gb: float) -> None:
         )
 
 
-class Store:
+class Vectors(ABC):
     """Numbered files of vectors in sector coordinates. Rows are numbered through all files."""
 
-    def __init__(self, folder: Path | None, sectors: Sequence[Sector], frame: Frame) -> None:
-        folder = folder or temporary_folder(self)
-        folder.mkdir(parents=True, exist_ok=True)
-        self.folder, self.sectors, self.frame = folder, sectors, frame
+    problem: Problem
+    starts: list[int]
+    sector: np.ndarray
+
+    @abstractmethod
+    def read(self, wanted: Rows) -> Mapping[int, np.ndarray]: ...
+
+    def file_of(self, rows: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.starts, rows, side="right") - 1
+
+    def by_file(self, rows: np.ndarray) -> Rows:
+        files = self.file_of(rows)
+        return {f: rows[files == f] - self.starts[f] for f in np.unique(files).tolist()}
+
+    def each(
+        self,
+        work: Callable[[Any], Any],
+        items: Sequence[Any],
+        reads: Sequence[np.ndarray],
+        bytes_each: float,
+    ) -> Iterator[Any]:
+        """`work(item)` for each item, done near the rows that it `reads`."""
+        return threaded(work, items, bytes_each=bytes_each)
+
+    def load(self, rows: np.ndarray) -> np.ndarray:
+        """These rows as full state vectors. Their overall phases are arbitrary."""
+        return self.problem.symmetries.frame.leave(self.in_frame(rows))
+
+    def in_frame(self, rows: np.ndarray) -> np.ndarray:
+        """The same in the solver's frame."""
+        files, parts = self.file_of(rows), []
+        for file, stored in self.read(self.by_file(rows)).items():
+            places = np.flatnonzero(files == file)
+            sectors = self.sector[rows[places]]
+            for sector in np.unique(sectors):
+                vectors = stored[sectors == sector]
+                vectors = vectors if vectors.imag.any() else vectors.real
+                parts.append(
+                    (places[sectors == sector], self.problem.sectors[sector].lift(vectors))
+                )
+        if len(parts) == 1:
+            return parts[0][1]
+        dtype = np.result_type(*{part.dtype for _, part in parts})
+        full = np.empty((len(rows), parts[0][1].shape[1]), dtype)
+        for places, part in parts:
+            full[places] = part
+        return full
+
+
+class Store(Vectors):
+    """In a folder. The tiles come first, and then any states that are chosen at ties."""
+
+    def __init__(self, folder: Path | None, problem: Problem) -> None:
+        self.folder, self.problem = folder or temporary_folder(self), problem
+        self.folder.mkdir(parents=True, exist_ok=True)
         self.files: list[str] = []
-        self.starts = [0]
-        self.sector = np.empty(0, int)
+        self.starts, self.sector = [0], np.empty(0, int)
 
-    def write(self, name: str, vectors: Sequence[np.ndarray], found: Found | None = None) -> None:
-        dtype = np.result_type(*{vector.dtype for vector in vectors})
-        width = max(map(len, vectors))
-        header = {"descr": dtype.str, "fortran_order": False, "shape": (len(vectors), width)}
-        with atomic(self.folder / f"{name}.npy") as partial, partial.open("wb") as file:
-            np.lib.format.write_array_header_1_0(file, header)
-            for vector in vectors:
-                row = np.zeros(width, dtype)
-                row[: len(vector)] = vector
-                file.write(row.data)
-        if found is not None:
-            with atomic(self.folder / f"{name}.npz") as partial:
-                np.savez(partial, allow_pickle=False, **vars(found))
+    def solved(self, advance: Callable[[float], None]) -> list[Found]:
+        """What each tile holds. Those that an earlier solve finished are not solved again."""
+        problem = self.problem
+        finished = [self.finished(number) for number in range(len(problem.tiles))]
 
-    def finished(self, name: str) -> Found | None:
-        """What an earlier solve found for this tile, if its files are whole."""
-        try:
-            with (self.folder / f"{name}.npz").open("rb") as file:
-                found = Found(**np.load(file))
-            return found if len(self._open(name)) == len(found.point) else None
-        except (OSError, TypeError, ValueError, EOFError, zipfile.BadZipFile):
-            return None
+        def work(number: int) -> Found:
+            if found := finished[number]:
+                advance(problem.tiles[number].size)
+                return found
+            found, vectors = solve_tile(problem, number, advance)
+            self.write(tile_name(number), vectors)
+            self.keep(number, found)
+            return found
+
+        with one_blas_thread():
+            if not all(finished):
+                problem.warm_up()
+            return list(threaded(work, range(len(finished)), bytes_each=problem.tile_bytes))
+
+    def write(self, name: str, vectors: Sequence[np.ndarray]) -> None:
+        with atomic(self.folder / f"{name}.npy") as partial:
+            np.save(partial, side_by_side(vectors))
+
+    def keep(self, number: int, found: Found) -> None:
+        with atomic(self.folder / f"{tile_name(number)}.npz") as partial:
+            np.savez(partial, allow_pickle=False, **vars(found))
+
+    def found(self, number: int) -> Found | None:
+        with suppress(*DAMAGED), (self.folder / f"{tile_name(number)}.npz").open("rb") as file:
+            return Found(**np.load(file))
+        return None
+
+    def finished(self, number: int) -> Found | None:
+        """What an earlier solve found for this tile, if its vectors are whole too."""
+        with suppress(*DAMAGED):
+            found = self.found(number)
+            return (
+                found if found and len(self._open(tile_name(number))) == len(found.point) else None
+            )
+        return None
 
     def register(self, names: Sequence[str], sectors: Sequence[np.ndarray]) -> np.ndarray:
         """Give the rows of these files, which lie in these sectors, the next numbers."""
@@ -72,31 +147,24 @@ class Store:
         self.sector = np.concatenate([self.sector, *sectors])
         return np.arange(first, self.starts[-1])
 
-    def load(self, rows: np.ndarray) -> np.ndarray:
-        """These rows as full state vectors. Their overall phases are arbitrary."""
-        return self.frame.leave(self.in_frame(rows))
-
-    def in_frame(self, rows: np.ndarray) -> np.ndarray:
-        """The same in the solver's frame."""
-        file = np.searchsorted(self.starts, rows, side="right") - 1
-        parts = []
-        for f, s in set(zip(file.tolist(), self.sector[rows].tolist(), strict=True)):
-            chosen = (file == f) & (self.sector[rows] == s)
-            try:
-                stored = self._open(self.files[f])
-            except (OSError, ValueError) as error:
-                raise VqadError(f"The cache changed while in use ({error}). Solve again.") from None
-            vectors = stored[rows[chosen] - self.starts[f]]
-            parts.append(
-                (chosen, self.sectors[s].lift(vectors if vectors.imag.any() else vectors.real))
-            )
-        if len(parts) == 1:
-            return parts[0][1]
-        dtype = np.result_type(*(part.dtype for _, part in parts))
-        full = np.empty((len(rows), parts[0][1].shape[1]), dtype)
-        for chosen, part in parts:
-            full[chosen] = part
-        return full
+    def read(self, wanted: Rows) -> Mapping[int, np.ndarray]:
+        try:
+            return {file: self._open(self.files[file])[rows] for file, rows in wanted.items()}
+        except DAMAGED as error:
+            raise VqadError(f"The cache changed while in use ({error}). Solve again.") from None
 
     def _open(self, name: str) -> np.ndarray:
-        return np.load(self.folder / f"{name}.npy", mmap_mode="r")
+        return np.asarray(np.load(self.folder / f"{name}.npy", mmap_mode="r"))
+
+
+def tile_name(number: int) -> str:
+    return f"tile-{number}"
+
+
+def side_by_side(vectors: Sequence[np.ndarray]) -> np.ndarray:
+    """Vectors of any sectors as rows, padded with zeros."""
+    shape = len(vectors), max(map(len, vectors))
+    rows = np.zeros(shape, np.result_type(*{vector.dtype for vector in vectors}))
+    for row, vector in zip(rows, vectors, strict=True):
+        row[: len(vector)] = vector
+    return rows

@@ -43,14 +43,18 @@ def choose_sectors(
     def candidates(point: int) -> np.ndarray:
         return table.data[table.indptr[point] : table.indptr[point + 1]] - 1
 
+    def fidelities(rows: np.ndarray) -> np.ndarray:
+        """Of the first row with each of the others."""
+        vectors = store.in_frame(rows)
+        return np.abs(vectors[1:] @ vectors[0].conj()) ** 2
+
     while not settled.all():
         border = np.flatnonzero(~settled[one] & settled[other])
         votes: dict[int, np.ndarray] = {}
-        for inside, outside in zip(one[border], other[border], strict=True):
-            overlaps = (
-                store.in_frame(candidates(inside)) @ store.in_frame(chosen[[outside]])[0].conj()
-            )
-            votes[region[inside]] = votes.get(region[inside], 0) + np.abs(overlaps) ** 2
+        reads = [np.append(chosen[other[k]], candidates(one[k])) for k in border]
+        likeness = store.each(fidelities, reads, reads, 64 * problem.sectors[0].size)
+        for label, vote in zip(region[one[border]], likeness, strict=True):
+            votes[label] = votes.get(label, 0) + vote
         if not votes:
             first = int(settled.argmin())
             overlaps = (

@@ -23,8 +23,8 @@ from vqad.solvers.mps.jobs import Job, Report, Solution, perform
 from vqad.solvers.mps.problem import Hamiltonian, Problem
 from vqad.states.chain import Chain, overlap
 from vqad.states.mps import MpsStates
+from vqad.support.cluster import in_processes
 from vqad.support.files import temporary_folder
-from vqad.support.machine import in_processes
 
 UNLIKE = 0.05
 """Neighbours with a smaller overlap may lie in different wells."""
