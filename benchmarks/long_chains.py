@@ -4,12 +4,12 @@ import itertools
 import multiprocessing
 import os
 import sys
-import time
 import warnings
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
+from timing import row, timed
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests import fermions
@@ -38,36 +38,25 @@ def pooled(work, items):
         return pool.map(work, items, chunksize=1 + len(items) // 50)
 
 
-def timed(work):
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
-
-
 def main():
     warnings.filterwarnings("ignore", module="tenpy")
     energies, overlaps = fermions.ising(SITES, FIELDS)
-    solved, peer_line = timed(lambda: pooled(cold_start, FIELDS))
+    peer_line, solved = timed(lambda: pooled(cold_start, FIELDS))
     STATES.extend(state for _, state in solved)
     pairs = list(itertools.combinations(range(len(FIELDS)), 2))
-    theirs, peer_pairs = timed(lambda: pooled(pair, pairs))
+    peer_pairs, theirs = timed(lambda: pooled(pair, pairs))
 
     import vqad
 
     solve, model = vqad.solve, vqad.models.tfim(SITES)
-    states, line = timed(lambda: solve(model, h=FIELDS))
-    ours, all_pairs = timed(states.overlaps)
+    line, states = timed(lambda: solve(model, h=FIELDS))
+    all_pairs, ours = timed(states.overlaps)
     misses = abs([energy for energy, _ in solved] - energies), abs(states.energy - energies)
-    print(
-        f"| 40 Ising chains of 64 sites, against cold starts in TeNPy | {peer_line:.1f} s | "
-        f"{line:.1f} s | {peer_line / line:.1f} | energies within {misses[0].max():.0e} and "
-        f"{misses[1].max():.0e} of free fermions |"
-    )
+    note = f"energies within {misses[0].max():.0e} and {misses[1].max():.0e} of free fermions"
+    row("40 Ising chains of 64 sites, against cold starts in TeNPy", peer_line, line, note)
     misses = abs(theirs - overlaps[np.triu_indices(len(FIELDS), 1)]), abs(ours - overlaps)
-    print(
-        f"| All their overlaps, against TeNPy pair by pair | {peer_pairs:.1f} s | "
-        f"{all_pairs:.2f} s | {peer_pairs / all_pairs:.0f} | within {misses[0].max():.0e} and "
-        f"{misses[1].max():.0e} |"
-    )
+    note = f"within {misses[0].max():.0e} and {misses[1].max():.0e}"
+    row("All their overlaps, against TeNPy pair by pair", peer_pairs, all_pairs, note)
 
 
 if __name__ == "__main__":

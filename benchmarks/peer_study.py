@@ -11,11 +11,12 @@ import jax
 import numpy as np
 import pennylane as qml
 from matplotlib.figure import Figure
-from peer_solver import DELTA, HX, SECTORS, sector_plane
+from peer_solver import MIRRORED, sweep
 from peer_training import REFERENCES, SCORE, encoder, initial, trainer
 from scipy.special import entr
 
 SITES = 8
+DELTA, HX = np.linspace(-2.5, 2.5, 41), np.linspace(0.1, 5.0, 50)
 PAULI = {letter: getattr(qml, letter).compute_matrix() for letter in "XYZ"}
 
 
@@ -43,7 +44,7 @@ def trash_probabilities(params, states):
     @qml.qnode(qml.device("default.qubit", wires=SITES))
     def columns():
         qml.StatePrep(np.eye(2**SITES), wires=range(SITES))
-        encoder(params)
+        encoder(params, range(SITES))
         return qml.state()
 
     encoded = states.reshape(-1, 2**SITES) @ columns()
@@ -65,14 +66,18 @@ def figure(folder, name, panels, columns):
 
 def main(folder):
     energies, vectors = map(
-        np.array, zip(*(sector_plane(SITES, *s, True) for s in SECTORS), strict=True)
+        np.array,
+        zip(*(sweep("xxz", SITES, False, s, [DELTA, HX], True) for s in MIRRORED), strict=True),
     )
     lowest = (energies + 1e-9 * np.arange(4)[:, None, None]).argmin(axis=0)
     states = np.take_along_axis(vectors, lowest[None, ..., None], 0)[0]
     exact = {"energy": energies.min(axis=0), **observables(states)}
     index = [(abs(DELTA - d).argmin(), abs(HX - h).argmin()) for d, h in REFERENCES.values()]
     params, costs = map(
-        np.asarray, trainer(SITES)(initial(SITES), np.array([states[i] for i in index]))
+        np.asarray,
+        trainer(encoder, SITES, [0, SITES - 1])(
+            initial((5, SITES, 2)), np.array([states[i] for i in index])
+        ),
     )
     maps, cuts, curves = {}, {}, {}
     for name, (i, j), starts, history in zip(REFERENCES, index, params, costs, strict=True):

@@ -1,4 +1,6 @@
-"""The encoder as an expert would train it on `default.qubit`. It imports nothing from vqad."""
+"""Encoders as an expert would train them in PennyLane. It imports nothing from vqad."""
+
+import time
 
 import jax
 import numpy as np
@@ -15,35 +17,38 @@ REFERENCES = {
 SCORE = np.array([0, 0.5, 0.5, 1])
 
 
-def encoder(params):
-    sites = params.shape[1]
+def encoder(params, wires):
     for layer in range(len(params)):
-        for wire in range(sites - 1 if layer else 0):
+        for wire in wires[:-1] if layer else []:
             qml.CZ([wire, wire + 1])
-        for wire in range(sites):
+        for wire in wires:
             qml.RY(params[layer, wire, 0], wire)
             qml.RZ(params[layer, wire, 1], wire)
 
 
-def initial(sites, starts=12):
-    return np.random.default_rng(0).uniform(-np.pi, np.pi, (starts, 5, sites, 2))
+def entangling(params, wires):
+    qml.StronglyEntanglingLayers(params, wires)
 
 
-def trainer(sites, steps=300):
-    """One jitted function from starts and reference states to final angles and cost curves."""
+def initial(shape, starts=12):
+    return np.random.default_rng(0).uniform(-np.pi, np.pi, (starts, *shape))
+
+
+def trainer(circuit, sites, trash, steps=300):
+    """On `default.qubit`: one jitted function from starts and states to angles and costs."""
 
     @qml.qnode(qml.device("default.qubit", wires=sites), interface="jax")
-    def trash(params, state):
+    def probabilities(params, state):
         qml.StatePrep(state, wires=range(sites))
-        encoder(params)
-        return qml.probs([0, sites - 1])
+        circuit(params, range(sites))
+        return qml.probs(trash)
 
     adam = optax.adam(0.1)
 
     def train(params, state):
         def step(carry, _):
             params, moments = carry
-            cost, gradient = jax.value_and_grad(lambda p: trash(p, state) @ SCORE)(params)
+            cost, gradient = jax.value_and_grad(lambda p: probabilities(p, state) @ SCORE)(params)
             updates, moments = adam.update(gradient, moments)
             return (optax.apply_updates(params, updates), moments), cost
 
@@ -51,3 +56,21 @@ def trainer(sites, steps=300):
         return params, costs
 
     return jax.jit(jax.vmap(jax.vmap(train, (0, None)), (None, 0)))
+
+
+def lightning(circuit, sites, trash, params, state, steps):
+    """One start on `lightning.qubit`, with adjoint gradients: its costs, and the time of a step."""
+
+    @qml.qnode(qml.device("lightning.qubit", wires=sites), diff_method="adjoint")
+    def magnetisation(params):
+        qml.StatePrep(state, wires=range(sites))
+        circuit(params, range(sites))
+        return qml.expval(qml.sum(*map(qml.Z, trash)))
+
+    adam = qml.AdamOptimizer(0.1, beta2=0.999)
+    params, costs, seconds = qml.numpy.array(params), [], []
+    for _ in range(steps):
+        start = time.perf_counter()
+        params, cost = adam.step_and_cost(lambda p: 0.5 - magnetisation(p) / 4, params)
+        costs.append(float(cost)), seconds.append(time.perf_counter() - start)
+    return costs, np.median(seconds)

@@ -1,8 +1,9 @@
 """Finite-shot scans of the 8-site XXZ plane beside their peers, and the adaptive scan's yield.
 
-Usage: python benchmarks/shots.py
+Usage: python benchmarks/shots.py [adaptive]
 """
 
+import sys
 import warnings
 from pathlib import Path
 
@@ -10,8 +11,8 @@ import numpy as np
 import pennylane as qml
 from qiskit_ibm_runtime import SamplerV2
 from qiskit_ibm_runtime.fake_provider import FakeFez
-from run import row, timed
 from scipy import ndimage
+from timing import cells, row, shown, timed
 
 import vqad
 from vqad.hardware.backends import resolve
@@ -74,15 +75,22 @@ def adaptive(encoders, plane, preparation):
         print(f"| `{name}` | {a:.0%} | {b:.0%} | {cost} | {c:.0%}, {d:.0%} |", flush=True)
 
 
-if __name__ == "__main__":
+def setting():
     warnings.simplefilter("ignore")
     circuits = Path(__file__).parents[1] / "circuits"
     names = vqad.models.CATALOGUE["xxz"].references
     encoders = {name: vqad.load_encoder(circuits / f"{name}.json") for name in names}
     plane = vqad.solve(vqad.models.xxz(8), delta=span(-2.5, 2.5, 41), hx=span(0.1, 5, 50))
-    seconds, preparation = timed(lambda: vqad.prepare(plane))
-    print(f"{preparation} in {seconds:.0f} s\n")
-    print("| Job | Peer | vqad | Ratio | |\n|---|---|---|---|---|")
-    ideal(encoders["ferromagnet"], plane, preparation)
-    noisy(encoders["ferromagnet"], plane, preparation)
-    adaptive(encoders, plane, preparation)
+    return encoders, plane, *timed(lambda: vqad.prepare(plane))
+
+
+if __name__ == "__main__":
+    encoders, plane, seconds, preparation = setting()
+    if sys.argv[1:] == ["adaptive"]:
+        adaptive(encoders, plane, preparation)
+    else:
+        ideal(encoders["ferromagnet"], plane, preparation)
+        noisy(encoders["ferromagnet"], plane, preparation)
+        lowest = f"lowest fidelity {float(preparation.fidelity.min()):.3f}"
+        gates = f"{preparation.circuit.entanglers} two-qubit gates"
+        cells("Fitting the plane's preparations", "", shown(seconds), "", f"{gates}; {lowest}")

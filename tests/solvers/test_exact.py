@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import vqad
 from tests import twins
 from vqad import models
-from vqad.solvers.exact import krylov, lanczos, newton, problem, search
+from vqad.solvers.exact import basis, krylov, lanczos, newton, problem, search
 
 
 @pytest.fixture(params=["lapack", "lanczos"])
@@ -128,6 +128,47 @@ def test_parity_labels_and_the_other_parity(sites, axes):
         other = basis[:, signs * (parity or 1) < 0]
         expected = np.linalg.eigvalsh(other.T @ matrix @ other)[0]
         assert states.other_parity_energy.values.flat[p] == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("sites", [6, 7, 8])
+@pytest.mark.parametrize("boundary", ["open", "periodic"])
+def test_isotropic_models_of_any_total_spin(sites, boundary):
+    terms = {a + a: "j" for a in "XYZ"} | {f"{a}I{a}": "k" for a in "XYZ"}
+    terms |= {a + a + b + b: "0.3" for a in "XYZ" for b in "XYZ"}
+    axes = {"j": np.linspace(-2, 1, 7), "k": np.linspace(-1, 1.5, 6)}
+    states = vqad.solve(models.from_terms(terms, sites, boundary=boundary), axes)
+    check(states)
+    every_sector = vqad.solve(states.model, axes, levels=2)
+    assert states.other_parity_energy.values == pytest.approx(
+        every_sector.other_parity_energy.values, abs=2e-9
+    )
+
+
+@pytest.mark.parametrize("blockade", [1, 300])
+@pytest.mark.parametrize("field", [{}, {"Y": "0.2 * i", "XY": "0.1"}])
+def test_floors_lie_below_the_level_and_near_it(blockade, field):
+    terms = {"X": "h", "Z": f"{2 * blockade} - 1 - i / 7", "ZZ": str(blockade)} | field
+    one = problem.Problem(
+        models.from_terms(terms, 9), models.Grid.of({"h": np.linspace(0.3, 1, 20)})
+    )
+    [spectrum] = one.spectra
+    lowest = np.array([np.linalg.eigvalsh(h)[0] for h in twins.hamiltonians(one.model, one.grid)])
+    distance = np.geomspace(0.1, 5, 20)
+    floor, _ = spectrum.bounds(one.points, lowest - distance)
+    assert ((lowest - 0.8 * distance < floor) & (floor < lowest)).all()
+    floor, ceiling = spectrum.bounds(one.points, lowest + distance)
+    assert ((floor < lowest) & (lowest < ceiling) & (ceiling < lowest + distance)).all()
+
+
+def test_tables_that_are_dropped_and_built_again_give_the_same_states(monkeypatch):
+    model, axes = models.annni(12, boundary="periodic"), {"kappa": [0.3, 0.6, 0.9], "h": [0.2, 1]}
+    kept = vqad.solve(model, axes)
+    whole = kept.whole()
+    monkeypatch.setattr(problem, "TABLE_BYTES", 0)
+    monkeypatch.setattr(basis, "BLOCK", 100)
+    again = vqad.solve(model, axes)
+    assert again.data.identical(kept.data)
+    assert again.whole() == pytest.approx(whole, abs=1e-14)
 
 
 def test_ising_ring_of_16_matches_free_fermions():

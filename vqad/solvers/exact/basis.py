@@ -31,6 +31,7 @@ class Sector:
         size: the number of bitstrings, inside or not.
         witnesses: some bitstrings at random, of which a good share lie inside.
         copies: how many sectors, this one included, a symmetry gives the same spectrum.
+        twinned: whether its levels also occur with the other parity, in sectors that are left out.
     """
 
     labels: tuple[str, ...]
@@ -39,6 +40,7 @@ class Sector:
     size: int
     witnesses: np.ndarray
     copies: int = 1
+    twinned: bool = False
 
     @property
     def dim(self) -> int:

@@ -14,10 +14,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from vqad.solvers.exact.lanes import Terms
+from vqad.solvers.exact.lanes import OPTIONS, Terms
 from vqad.solvers.exact.recurrence import Operator
 from vqad.solvers.exact.spectra import MARGIN, Points
-from vqad.support.machine import ONE_CORE
 from vqad.support.threads import checkpoint
 
 CHANCE = 1e-4
@@ -80,7 +79,7 @@ def _evened(operator: Operator, shift: np.ndarray, hopping: np.ndarray) -> Opera
     return operator._replace(weights=weights, shift=bar, lift=width)
 
 
-@jax.jit(donate_argnums=1, compiler_options=ONE_CORE)
+@jax.jit(donate_argnums=1, compiler_options=OPTIONS)
 def _narrow(operator: Operator, state: Any, marks: jax.Array, close: jax.Array) -> Any:
     """At each mark, follow the pivot of T − mark and the size of p(mark).
 

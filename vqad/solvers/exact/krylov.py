@@ -9,7 +9,7 @@ from scipy import sparse
 from vqad.solvers.exact import lanczos, newton
 from vqad.solvers.exact.basis import Sector
 from vqad.solvers.exact.bracket import FUZZ, bracket
-from vqad.solvers.exact.lanes import Terms
+from vqad.solvers.exact.lanes import STRIDE, Terms
 from vqad.solvers.exact.rows import Stencil
 from vqad.solvers.exact.spectra import RESIDUAL, ROUND_OFF, Eigenpairs, Points, Spectrum
 from vqad.solvers.exact.table import Table
@@ -33,7 +33,7 @@ class KrylovSpectrum(Spectrum):
         self, sector: Sector, stencil: Stencil, rows: int, lanes: int, shelf: Shelf
     ) -> None:
         super().__init__(sector, stencil)
-        self.rows, self.lanes, self.shelf = rows, lanes, shelf
+        self.rows, self.lanes, self.shelf = rows + -rows % STRIDE, lanes, shelf
 
     def terms(self, single: bool) -> Terms:
         def build() -> tuple[Terms, int]:

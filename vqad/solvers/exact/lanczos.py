@@ -10,10 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.linalg import lapack
 
-from vqad.solvers.exact.lanes import Terms, unpad
+from vqad.solvers.exact.lanes import OPTIONS, Terms, unpad
 from vqad.solvers.exact.recurrence import Operator, State
 from vqad.solvers.exact.spectra import Points
-from vqad.support.machine import ONE_CORE
 from vqad.support.threads import checkpoint
 
 MAX_STEPS = 20_000
@@ -95,7 +94,7 @@ def _run(operator: Operator, state: Any, weights: np.ndarray) -> Any:
     return _advance(operator, state, padded, len(weights))
 
 
-@jax.jit(donate_argnums=1, compiler_options=ONE_CORE)
+@jax.jit(donate_argnums=1, compiler_options=OPTIONS)
 def _advance(operator: Operator, state: tuple[State, Any], weights: jax.Array, steps: int) -> Any:
     """Take `steps` steps, adding up the Lanczos vectors with `weights`. Also returns α and β."""
 

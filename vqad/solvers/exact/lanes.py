@@ -12,6 +12,12 @@ import numpy as np
 
 from vqad.solvers.exact.rows import Stencil
 from vqad.solvers.exact.table import Table
+from vqad.support.machine import ONE_CORE
+
+STRIDE = 4
+"""Rows come in multiples of this, and inner products add so many before they store a sum."""
+OPTIONS = ONE_CORE | {"xla_cpu_experimental_ynn_fusion_type": ""}
+"""That library's sums wait for other cores, which are busy with other sectors."""
 
 
 @jax.tree_util.register_dataclass
@@ -70,4 +76,6 @@ def unpad(vectors: jax.Array, into: np.ndarray) -> None:
 
 def dot(left: jax.Array, right: jax.Array) -> jax.Array:
     """The real part of the inner product in each lane, shape (1, lanes)."""
-    return (left.conj() * right).real.sum(axis=0, keepdims=True)
+    left, right = (side.reshape(-1, STRIDE, side.shape[1]) for side in (left, right))
+    parts = [(left[:, k].conj() * right[:, k]).real for k in range(STRIDE)]
+    return sum(parts[1:], parts[0]).sum(axis=0, keepdims=True)

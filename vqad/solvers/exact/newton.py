@@ -10,9 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from vqad.solvers.exact.lanes import Terms, dot, unpad
+from vqad.solvers.exact.lanes import OPTIONS, Terms, dot, unpad
 from vqad.solvers.exact.spectra import Points
-from vqad.support.machine import ONE_CORE
 from vqad.support.threads import checkpoint
 
 ROUNDS = 5
@@ -44,7 +43,7 @@ def _ratio(top: jax.Array | float, bottom: jax.Array, where: Any = True) -> jax.
     return jnp.where(where & (bottom > 0), top / bottom, 0)
 
 
-@jax.jit(compiler_options=ONE_CORE)
+@jax.jit(compiler_options=OPTIONS)
 def _refine(
     terms: Terms, coarse: Terms, coefficients: jax.Array, guesses: jax.Array, tolerance: jax.Array
 ) -> Any:

@@ -65,7 +65,9 @@ class Operator(NamedTuple):
             return image if self.weights is None else self.weights * image
 
         def lift(k: jax.Array, image: jax.Array) -> jax.Array:
-            overlap = (self.lifted[k].conj() * inner).sum(axis=0, keepdims=True)
+            overlap = dot(self.lifted[k], inner)
+            if jnp.iscomplexobj(inner):
+                overlap += 1j * dot(1j * self.lifted[k], inner)
             return image + self.lift * scale * overlap * weighted(self.lifted[k])
 
         image = self.terms.times(self.coefficients, inner)

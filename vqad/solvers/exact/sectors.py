@@ -23,10 +23,10 @@ def build(symmetries: Symmetries, model: Model, levels: int) -> list[Sector]:
     even parities and small momentum first.
     """
     sectors = list(_by_magnetisation(symmetries, model))
-    if levels == 1 and symmetries.isotropic:
-        del sectors[2:]  # these two hold every multiplet, and both parities of it
     for name, flip in symmetries.flips.items():
         sectors = [part for sector in sectors for part in _by_sign(sector, [summed([flip])], name)]
+    if levels == 1 and symmetries.isotropic and model.filling is None:
+        sectors = _multiplets(sectors, model)
     mirrors = [
         permutation([m - i for i in range(model.sites)], model.local_dim)
         for m in symmetries.mirrors
@@ -51,7 +51,9 @@ def parities(
         if filled and not values.any():
             continue
         doubled = not filled and any(flips[name][1].anticommutes(p) for _, p in flips.values())
-        return values, np.stack([values != -1, values != 1]) | doubled
+        return values, np.stack([values != -1, values != 1]) | doubled | [
+            s.twinned for s in sectors
+        ]
     return np.zeros(len(sectors), int), np.zeros((2, len(sectors)), bool)
 
 
@@ -83,6 +85,19 @@ def _by_magnetisation(symmetries: Symmetries, model: Model) -> Iterator[Sector]:
         copies = 2 if paired and 2 * count != top else 1
         label = f"M{axis.lower()}={symmetries.frame.letters[axis][1] * (top - 2 * count) // steps}"
         yield sector((label,), partial(locate, count), states, copies)
+
+
+def _multiplets(sectors: list[Sector], model: Model) -> list[Sector]:
+    """Enough sectors for the lowest level of each parity and its degeneracy, under SU(2).
+
+    The smallest magnetisation has a member of every multiplet. On an even number of qubits, its
+    parity tells odd spins from even ones, and Sᶻ = 2 shows if an even spin is not zero.
+    """
+    if model.local_dim == 3 or model.sites % 2:
+        return sectors[: model.local_dim - 1]
+    odd = 1 - model.sites // 2 % 2
+    sectors[odd] = replace(sectors[odd], copies=3, twinned=True)
+    return sectors[:2] + sectors[3:4]
 
 
 def _by_sign(sector: Sector, candidates: Sequence[Rows], name: str) -> list[Sector]:

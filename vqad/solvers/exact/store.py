@@ -95,6 +95,7 @@ class Store(Vectors):
     def __init__(self, folder: Path | None, problem: Problem) -> None:
         self.folder, self.problem = folder or temporary_folder(self), problem
         self.folder.mkdir(parents=True, exist_ok=True)
+        self.durable = folder is not None
         self.files: list[str] = []
         self.starts, self.sector = [0], np.empty(0, int)
 
@@ -118,11 +119,11 @@ class Store(Vectors):
             return list(threaded(work, range(len(finished)), bytes_each=problem.tile_bytes))
 
     def write(self, name: str, vectors: Sequence[np.ndarray]) -> None:
-        with atomic(self.folder / f"{name}.npy") as partial:
+        with atomic(self.folder / f"{name}.npy", self.durable) as partial:
             np.save(partial, side_by_side(vectors))
 
     def keep(self, number: int, found: Found) -> None:
-        with atomic(self.folder / f"{tile_name(number)}.npz") as partial:
+        with atomic(self.folder / f"{tile_name(number)}.npz", self.durable) as partial:
             np.savez(partial, allow_pickle=False, **vars(found))
 
     def found(self, number: int) -> Found | None:
