@@ -20,8 +20,7 @@ install-test: uv
 
 bench: uv
 	$(RUN) --group bench python benchmarks/run.py
-	$(RUN) python benchmarks/long_chains.py
-	$(RUN) python benchmarks/shots.py
+	$(RUN) python benchmarks/shots.py adaptive
 	$(RUN) python benchmarks/mitigation.py
 
 format: uv

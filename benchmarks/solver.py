@@ -84,22 +84,21 @@ def command(name, sites, periodic, axes, kernels=None):
 def solver():
     heading("Ground states", "QuSpin", "vqad, cold", "Ratio", "Warm", "Ratio", "Energies")
     for title, case in CASES.items():
-        (peer, expected), (cold, warm, energy) = fresh(theirs, *case)[0], fresh(ours, *case)[0]
+        whole, (peer, expected) = timed(lambda case=case: fresh(theirs, *case)[0])
+        cold, warm, energy = fresh(ours, *case)[0]
         above = np.subtract(expected, energy)
         stuck = above > 1e-8
         note = f"within {np.abs(above[~stuck]).max():.0e}"
         note += f"; QuSpin too high at {stuck.sum()}" * int(stuck.any())
-
-        def line(title, note, *times, peer=peer):
-            cells(
-                title, shown(peer), *(x for t in times for x in (shown(t), f"{peer / t:.1f}")), note
-            )
-
-        line(title, note, cold, warm)
+        _ratios(title, peer, [cold, warm], note)
         if title == "`xxz`, 16 sites":
             with tempfile.TemporaryDirectory() as kernels:
                 times = [command(*case, kernels)[0] for _ in range(2)]
-            line("The same, the whole `vqad solve`", "", *times)
+            _ratios("The same, whole processes", whole, times, "")
+
+
+def _ratios(title, peer, times, note):
+    cells(title, shown(peer), *(x for t in times for x in (shown(t), f"{peer / t:.1f}")), note)
 
 
 def size():

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests import twins
-from vqad.autoencoder import blocks, forms, readout
+from vqad.autoencoder import blocks, forms, readout, training
 from vqad.autoencoder.ansatz import Ansatz
 from vqad.autoencoder.cone import light_cone
 from vqad.autoencoder.objective import ConeObjective
@@ -84,6 +84,19 @@ def test_cost_and_gradient(name, cost, form, monkeypatch):
         at = qml.numpy.array(params[:, lane], requires_grad=True)
         assert values[lane] == pytest.approx(expected(at), abs=1e-12)
         assert slopes[:, lane] == pytest.approx(qml.grad(expected)(at), abs=1e-12)
+
+
+def test_a_start_in_single_precision_ends_as_one_in_double(monkeypatch):
+    states = twins.as_states(twins.random_vectors(1, 12))
+    ansatz = Ansatz(qml.StronglyEntanglingLayers, 12, shape=(2, 12, 3))
+    settings = training.Training(starts=2, steps=10)
+    trainer = training.Trainer(ansatz, [states], settings)
+    assert isinstance(trainer.objective.forms[0], blocks.BlockForm)
+    _, exact = trainer()
+    monkeypatch.setattr(training, "ROUGH_BYTES", 0)
+    params, costs = training.Trainer(ansatz, [states], settings)()
+    assert params.dtype == float
+    assert 0 < np.abs(costs - exact).max() < 1e-4
 
 
 @pytest.mark.parametrize("name", [*ANSATZE, "wide"])

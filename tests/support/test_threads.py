@@ -1,4 +1,6 @@
+import gc
 import threading
+import weakref
 
 import pytest
 
@@ -31,6 +33,18 @@ def test_a_failure_in_any_thread_reaches_the_caller():
         with pytest.raises(ZeroDivisionError):
             threads.shared(lambda k, failing=failing: 1 / (k - failing), range(5))
     assert threads._running.count == 1
+
+
+def test_finished_work_is_freed_without_the_garbage_collector():
+    def work(item):
+        return item
+
+    watched = weakref.ref(work)
+    gc.disable()
+    threads.shared(work, [1])
+    del work
+    gc.enable()
+    assert watched() is None
 
 
 def test_a_shelf_drops_the_longest_unused():

@@ -58,18 +58,36 @@ class Cone:
     def fused(self, width: int) -> list[Cone]:
         """The rotations as blocks on `width` sites each, which measure nothing.
 
-        Each block is the one that takes in most, among runs of sites round the ring and the sites
-        that come first. A rotation moves only past those that it commutes with.
+        Each block is the one that takes in most rotations of several sites. It is a run of sites
+        round the ring, or grows from one of the first such rotations. A rotation moves only past
+        those that it commutes with.
         """
         count, blocks, remaining = len(self.sites), [], self.rotations
-        width = min(width, count)
-        runs = [sum(1 << (first + k) % count for k in range(width)) for first in range(count)]
+        width, singles = min(width, count), [1 << k for k in range(count)]
+        runs = [sum(singles[(first + k) % count] for k in range(width)) for first in range(count)]
+
+        def grown(supports: list[int]) -> int:
+            mask = 0
+            for linked in (True, False):
+                for support in supports:
+                    if (mask | support).bit_count() <= width and (
+                        mask & support or not mask or not linked
+                    ):
+                        mask |= support
+            return mask
+
         while remaining:
-            early = 0
-            for support in [r.pauli.support for r in remaining] + [1 << k for k in range(count)]:
-                early |= support * ((early | support).bit_count() <= width)
-            choices = ((_within(remaining, mask), mask) for mask in [*runs[::-1], early])
-            taken, mask = max(choices, key=lambda choice: len(choice[0]))
+            supports = [rotation.pauli.support for rotation in remaining]
+            links = [support for support in supports if support.bit_count() > 1]
+            masks = {
+                *runs,
+                *(grown(links[k:] + supports + singles) for k in range(min(len(links), count) + 1)),
+            }
+            choices = ((_within(remaining, mask), mask) for mask in masks)
+            taken, mask = max(
+                choices,
+                key=lambda c: (sum(supports[k].bit_count() > 1 for k in c[0]), len(c[0]), c[1]),
+            )
             sites = [site for site, _ in Pauli(mask, 0).word(self.sites)]
             inside = [_moved(remaining[k], self.sites, sites) for k in sorted(taken)]
             blocks.append(Cone(sites, inside, []))

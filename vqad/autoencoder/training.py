@@ -24,6 +24,8 @@ MAX_STEPS = 100_000
 LANES = 24
 LANE_BYTES = 4_000_000
 WORKING_VECTORS = 8
+ROUGH_SHARE, ROUGH_BYTES = 0.8, 250_000
+"""On vectors this large, this share of the steps is taken in single precision, before the rest."""
 CHUNK = 25
 DRAWS = 400
 
@@ -82,6 +84,11 @@ def _loop(evaluate: Cost) -> Any:
     return jax.jit(advance, compiler_options=ONE_CORE)
 
 
+def _widened(array: Any) -> np.ndarray:
+    """In double precision, which JAX rounds again unless that is enabled."""
+    return np.asarray(array, float if array.dtype.kind == "f" else None)
+
+
 class Trainer:
     """Every start on every training set."""
 
@@ -92,6 +99,7 @@ class Trainer:
         # Lanes are independent, so a CPU takes them in groups that fit its cache, one a core.
         total, each = self.sets * training.starts, self.objective.bytes_each
         limit = devices.lanes(WORKING_VECTORS * each, min(LANES, max(4, LANE_BYTES // each)))
+        self.is_wide = training.backend == "exact" and each >= ROUGH_BYTES
         self.lanes = math.ceil(total / math.ceil(total / limit))
         self.bytes_each = WORKING_VECTORS * each * self.lanes
         require_memory(self.bytes_each, "Training", "Use fewer layers or training states.")
@@ -107,22 +115,24 @@ class Trainer:
 
         loop, size = _loop(self.objective.evaluate), float(self.training.step_size)
 
-        def inputs(lanes: np.ndarray) -> Any:
-            params = np.ascontiguousarray(initial[lanes % starts].T)
-            shapes = jax.eval_shape(optax.adam(1.0).init, params)
-            state = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
-            return jax.device_put((params, state, self.objective.data(lanes // starts)))
+        rough = int(ROUGH_SHARE * steps) if self.is_wide else 0
 
         def train(lanes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            history = []
-            with jax.enable_x64():
-                params, state, data = inputs(lanes)
-                for first in range(0, steps, CHUNK):
-                    checkpoint()
-                    count = min(CHUNK, steps - first)
-                    params, state, costs = loop(params, state, data, size, count)
-                    history.append(np.asarray(costs)[:count])
-                    advance(count)
+            history, params = [], np.ascontiguousarray(initial[lanes % starts].T)
+            shapes = jax.eval_shape(optax.adam(1.0).init, params)
+            state = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+            for double, count in ((False, rough), (True, steps - rough)):
+                if not count:
+                    continue
+                with jax.enable_x64(double), jax.default_matmul_precision("highest"):
+                    inputs = params, state, self.objective.data(lanes // starts)
+                    params, state, data = jax.device_put(jax.tree.map(_widened, inputs))
+                    for chunk in batches(count, CHUNK):
+                        checkpoint()
+                        taken = len(range(count)[chunk])
+                        params, state, costs = loop(params, state, data, size, taken)
+                        history.append(np.asarray(costs)[:taken])
+                        advance(taken)
             return np.asarray(params).T, np.concatenate(history).T
 
         results = threaded(train, groups, bytes_each=self.bytes_each)

@@ -120,13 +120,10 @@ def shared(
         with lock:
             return queue.popleft() if queue else None
 
-    def drain(recruiting: bool = False) -> None:
+    def drain(recruit: Callable[[], None] = lambda: None) -> None:
         try:
             for number, item in iter(take, None):
-                for _ in range(len(queue) * recruiting):
-                    if not _running.claim(most):
-                        break
-                    helpers.append(_helpers.submit(copy_context().run, help_out))
+                recruit()
                 results[number] = work(item)
         finally:
             with lock:
@@ -139,8 +136,14 @@ def shared(
         finally:
             _running.add(-1)
 
+    def recruit() -> None:  # apart from `drain`, or a cycle would keep all the work in memory
+        for _ in range(len(queue)):
+            if not _running.claim(most):
+                break
+            helpers.append(_helpers.submit(copy_context().run, help_out))
+
     try:
-        drain(recruiting=True)
+        drain(recruit)
         with _running.changed(-bool(helpers)):
             for helper in helpers:
                 helper.result()

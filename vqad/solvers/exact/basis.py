@@ -80,6 +80,17 @@ class Sector:
             np.add.at(total, index, amplitude.conj() * vector[block])
         return total
 
+    def sorted_by(self, keys: np.ndarray) -> Sector:
+        """The same subspace, with its basis vectors in the order of their keys."""
+        order = np.argsort(keys, kind="stable")
+        place = np.argsort(order).astype(np.int32)
+
+        def locate(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            index, amplitude = self.locate(states)
+            return place.take(index), amplitude
+
+        return replace(self, locate=locate, leaders=self.leaders[order])
+
     def restricted(self, rows: Rows, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The column and value, in this basis, of the rows that hold these bitstrings, for one
         piece of an invariant operator."""

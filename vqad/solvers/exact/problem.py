@@ -98,8 +98,10 @@ class Problem:
         largest /= max(momenta, mirrors)
         number = 8 if found.real and momenta <= 2 else 16
         self.state_bytes = number * largest
-        # A lone point fills no batch, but a small one is not worth compiling kernels of its own.
-        self.lanes = 16 if largest < (2**21 if self.grid.size > 2 else 2**15) else 1
+        # Lanes fill a cache line, until vectors outgrow the cache and spare ones cost their share.
+        self.lanes = 16 if self.state_bytes < 1e6 else 8
+        if self.grid.size <= 2 and largest > 2**15:  # a smaller one is not worth its own kernels
+            self.lanes = 1
         self.tiles = tiles.cut(
             self.grid.numbers, int(np.clip(TILE_BYTES / self.state_bytes, 24, TILE_POINTS))
         )

@@ -14,6 +14,8 @@ from vqad.solvers.symmetry import Symmetries
 from vqad.support.threads import shared
 
 WITNESSES = 1024
+CACHED = 10_000
+"""Up to this size, the order of a sector's rows does not matter to the processor's cache."""
 
 
 def build(symmetries: Symmetries, model: Model, levels: int) -> list[Sector]:
@@ -32,7 +34,10 @@ def build(symmetries: Symmetries, model: Model, levels: int) -> list[Sector]:
         for m in symmetries.mirrors
     ]
     parts = shared(lambda sector: _by_momentum(sector, symmetries, model, mirrors), sectors)
-    return [part for some in parts for sector in some for part in _by_sign(sector, mirrors, "R")]
+    sectors = [p for some in parts for sector in some for p in _by_sign(sector, mirrors, "R")]
+    if symmetries.shifts or not mirrors:
+        return sectors
+    return [_folded(sector, model) if sector.dim > CACHED else sector for sector in sectors]
 
 
 def parities(
@@ -85,6 +90,15 @@ def _by_magnetisation(symmetries: Symmetries, model: Model) -> Iterator[Sector]:
         copies = 2 if paired and 2 * count != top else 1
         label = f"M{axis.lower()}={symmetries.frame.letters[axis][1] * (top - 2 * count) // steps}"
         yield sector((label,), partial(locate, count), states, copies)
+
+
+def _folded(sector: Sector, model: Model) -> Sector:
+    """In an order that the mirror leaves alone, so that coupled rows lie at regular distances."""
+    dim, keys = model.local_dim, np.zeros(sector.dim, np.int64)
+    for site in range((model.sites + 1) // 2):
+        pair = sum(sector.leaders // dim**k % dim for k in (site, model.sites - 1 - site))
+        keys = keys * (2 * dim - 1) + pair
+    return sector.sorted_by(keys)
 
 
 def _multiplets(sectors: list[Sector], model: Model) -> list[Sector]:
