@@ -15,4 +15,4 @@ def test_links_resolve_and_examples_run(page, tmp_path, monkeypatch):
     assert [link for link in links if not (page.parent / link).exists()] == []
     matplotlib.use("agg")
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {"__name__": "__main__"})

@@ -135,3 +135,10 @@ def test_an_unknown_device_is_asked_about(lopsided, monkeypatch):
 def test_refusals(lopsided, options, message):
     with pytest.raises(vqad.InputError, match=message):
         vqad.scan(*lopsided, **options)
+
+
+def test_aer_samples_a_matrix_product_state_too_long_for_a_vector():
+    states = vqad.solve(vqad.models.tfim(15), h=[0.3, 2.0], method="mps")
+    encoder = vqad.train(states.at(h=2.0), layers=1, starts=2)
+    scan = vqad.scan(encoder, states, shots=4000)
+    assert scan.score.values == pytest.approx(scan.exact_score.values, abs=0.04)

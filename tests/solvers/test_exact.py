@@ -144,6 +144,11 @@ def test_isotropic_models_of_any_total_spin(sites, boundary):
     )
 
 
+@pytest.mark.parametrize("sites", [4, 5, 8])
+def test_two_isotropic_chains_that_do_not_touch(sites):
+    check(vqad.solve(models.from_terms({f"{a}I{a}": "k" for a in "XYZ"}, sites), k=[-1, 1]))
+
+
 @pytest.mark.parametrize("blockade", [1, 300])
 @pytest.mark.parametrize("field", [{}, {"Y": "0.2 * i", "XY": "0.1"}])
 def test_floors_lie_below_the_level_and_near_it(blockade, field):
@@ -218,11 +223,12 @@ def test_a_warm_start_in_the_wrong_hidden_sector_is_caught(monkeypatch):
     assert found.energy[0] == pytest.approx(levels[0], abs=1e-10)
 
 
-def test_small_couplings_are_solved_to_the_same_relative_accuracy(method):
+@pytest.mark.parametrize("unit", [1e-9, 1e-40])
+def test_small_couplings_are_solved_to_the_same_relative_accuracy(method, unit):
     axes = {"delta": [-2, 0, 1.5], "hx": np.array([0.3, 1, 2])}
     plain = vqad.solve(models.xxz(8), axes)
-    small = vqad.solve(models.xxz(8, j=1e-9), delta=axes["delta"], hx=axes["hx"] * 1e-9)
-    assert small.energy.values * 1e9 == pytest.approx(plain.energy.values, abs=1e-8)
+    small = vqad.solve(models.xxz(8, j=unit), delta=axes["delta"], hx=axes["hx"] * unit)
+    assert small.energy.values / unit == pytest.approx(plain.energy.values, abs=1e-8)
     assert np.abs(np.vecdot(small.whole(), plain.whole())) == pytest.approx(1, abs=1e-8)
 
 
@@ -262,7 +268,7 @@ def test_tiles_give_the_same_states_and_resume(plane, monkeypatch, tmp_path):
         (models.tfim(8), {"h": 1e9}, "Use units"),
         (models.tfim(8), {"H": 1}, "Did you mean 'h'"),
         (models.tfim(8), {}, "needs a value for 'h'"),
-        (models.tfim(2), {"h": 1, "levels": 5}, "levels must be from 1 to 4"),
+        (models.tfim(2), {"h": 1, "levels": 5}, "levels must be a whole number from 1 to 4"),
         (models.from_terms({"X": "h"}, 4, filling=0.5), {"h": 1}, "do not conserve"),
     ],
 )

@@ -60,6 +60,11 @@ def test_shadows_against_exact_scores(ring, tmp_path):
     shadows = vqad.load_shadows(bits, recipes, {"h": FIELDS})
     theirs = qml.ClassicalShadow(bits[3], recipes[3]).expval(qml.X(1) @ qml.Y(2))
     assert shadows.expectation(qml.X(1) @ qml.Y(2))[3] == pytest.approx(theirs)
+    pair = [([1], qml.X.compute_matrix()), ([2], qml.Y.compute_matrix())]
+    assert shadows.expectation(pair)[3] == pytest.approx(theirs)
+    for needs_more in (vqad.entropy, vqad.prepare):
+        with pytest.raises(vqad.InputError, match=r"[Ss]hadows"):
+            needs_more(shadows)
     encoder = vqad.train(shadows.at(h=0.1))
     measured, exact = vqad.scan(encoder, shadows), vqad.scan(encoder, ring)
     assert encoder.trained

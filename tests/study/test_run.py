@@ -11,6 +11,8 @@ import vqad
 from vqad.report import figures
 from vqad.solvers.exact import search
 from vqad.study import run as stages
+from vqad.study.embedding import embed_study
+from vqad.study.folder import Folder
 from vqad.study.study import Study
 from vqad.study.template import template
 
@@ -182,3 +184,17 @@ def test_a_frozen_encoder_is_not_overwritten_by_the_run_that_reads_it(small, tmp
     vqad.run(small, tmp_path / "a")
     with pytest.raises(vqad.InputError, match="'low' would overwrite"):
         vqad.run(small, tmp_path / "a", overrides={"references.old.file": "a/encoders/low.json"})
+
+
+def test_an_exact_solve_keeps_the_runs_of_a_size_test(tmp_path):
+    plan, folder = Study("spin1", {"model.sites": 4}), Folder(tmp_path)
+    (runs := plan.source.family(folder).folder).mkdir(parents=True)
+    plan.solve(folder)
+    assert runs.exists()
+
+
+def test_an_added_result_can_be_repeated_with_its_frozen_encoders(tmp_path):
+    frozen = Path(__file__).parents[2] / "runs/xxz-frozen.toml"
+    settings = {"grid.hx": 0.3, "grid.delta.points": 6, "scaling.sizes": [4, 6]}
+    embed_study(str(frozen), tmp_path, settings)
+    assert Study(tmp_path / "study.toml", {}).frozen.keys() == Study(frozen, {}).frozen.keys()

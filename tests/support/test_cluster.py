@@ -19,14 +19,14 @@ import vqad
 from vqad import models
 from vqad.cli import app
 from vqad.solvers.exact import problem, remote
-from vqad.support import cluster
+from vqad.support import cluster, threads
 
 PLANE = {"delta": np.linspace(-2.5, 2.5, 11), "hx": np.linspace(0, 5, 12)}
 
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     place = str(tmp_path_factory.mktemp("workers"))
     with (
         LocalCluster(n_workers=2, local_directory=place, **options) as local,
@@ -156,7 +156,26 @@ def test_the_size_test_of_a_plane_runs_there(client, tasks):
 
 def test_another_version_on_the_workers_is_refused(client):
     with pytest.raises(vqad.VqadError, match="another version"):
-        client.submit(cluster._vqad, "other", b"").result()
+        client.submit(cluster.performed, "other", b"").result()
+
+
+def test_a_cancelled_task_stops(client):
+    def forever():
+        while True:
+            threads.checkpoint()
+            time.sleep(0.01)
+
+    def running():
+        return sum(client.run(lambda dask_worker: len(dask_worker.state.executing)).values())
+
+    future, deadline = cluster.Cluster(client).submit(forever), time.time() + 60
+    while not running():
+        time.sleep(0.02)
+    time.sleep(0.5)
+    future.cancel()
+    while running():
+        assert time.time() < deadline
+        time.sleep(0.02)
 
 
 def test_no_scheduler_is_one_message(tmp_path, monkeypatch):

@@ -4,7 +4,8 @@ import weakref
 
 import pytest
 
-from vqad.support import machine, threads
+from vqad.solvers.exact.shelf import Shelf
+from vqad.support import threads
 
 
 @pytest.fixture(autouse=True)
@@ -48,7 +49,7 @@ def test_finished_work_is_freed_without_the_garbage_collector():
 
 
 def test_a_shelf_drops_the_longest_unused():
-    shelf, built = machine.Shelf(2), []
+    shelf, built = Shelf(2), []
     for key in "abacab":
         assert shelf.get(key, lambda key=key: (built.append(key) or key, 1)) == key
     assert built == list("abcb")

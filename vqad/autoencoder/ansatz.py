@@ -17,6 +17,7 @@ import numpy as np
 from vqad.autoencoder.circuit import Circuit, Gate, checked_trash, checked_window, standard_gates
 from vqad.errors import InputError, unknown
 from vqad.support.lazy import qml
+from vqad.support.numbers import whole
 
 MAX_LAYERS = 100
 WINDOW = 10
@@ -94,8 +95,7 @@ class Ansatz:
         self.sites, self.layers = sites, layers
         if callable(ansatz) != (shape is not None) or (callable(ansatz) and layers is not None):
             raise InputError("A built-in ansatz takes `layers`; your own function needs `shape`.")
-        if layers is not None and layers not in range(MAX_LAYERS + 1):
-            raise InputError(f"layers must be a whole number up to {MAX_LAYERS}, not {layers}.")
+        layers = None if layers is None else whole(layers, "layers", 0, MAX_LAYERS)
         self.function: Callable[..., Any]
         if callable(ansatz):
             self.function, self.shape = ansatz, tuple(np.ravel(np.asarray(shape)).tolist())

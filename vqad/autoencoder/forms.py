@@ -19,6 +19,7 @@ from vqad.autoencoder.cone import Cone, Rotation
 from vqad.autoencoder.sweep import Gates
 from vqad.models.pauli import Pauli
 from vqad.states.tensors import density
+from vqad.support.arrays import padded
 
 PAULI_SITES = 10
 GROWTH = 5
@@ -108,8 +109,7 @@ class StateForm(NamedTuple):
 
 def stacked(*arrays: np.ndarray) -> np.ndarray:
     """Pad with zeros, which as gates do nothing, and stack."""
-    shape = np.max([array.shape for array in arrays], axis=0)
-    return np.stack([np.pad(a, [(0, extra) for extra in shape - a.shape]) for a in arrays])
+    return padded(arrays)
 
 
 def _looked_up(table: Any, rows: int) -> tuple[jax.Array, jax.Array]:

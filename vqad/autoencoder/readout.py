@@ -11,8 +11,10 @@ from vqad.autoencoder.circuit import Circuit
 from vqad.autoencoder.cone import Rotation, light_cone, rotations_of
 from vqad.states import States, Window
 from vqad.states.tensors import apply, restrict
+from vqad.support.arrays import batches
 from vqad.support.devices import lanes, product
-from vqad.support.machine import batches
+
+RANDOM_ENCODERS = 16
 
 COMPRESSED = 0.05
 """A state is compressed if its score is below this."""
@@ -148,3 +150,8 @@ def score_of(probabilities: np.ndarray) -> np.ndarray:
     """E[w]/k, from bitstrings on the last axis."""
     ones = np.bitwise_count(np.arange(probabilities.shape[-1]))
     return probabilities @ (ones / ones[-1])
+
+
+def random_angles(circuit: Circuit, seed: int, draws: int = RANDOM_ENCODERS) -> np.ndarray:
+    """From another stream than training's, whose starts would otherwise be these very encoders."""
+    return np.random.default_rng([seed, 1]).uniform(-np.pi, np.pi, (draws, circuit.size))

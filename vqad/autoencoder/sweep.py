@@ -1,6 +1,6 @@
 """The fast kernel: a real vector turned by one plane rotation after another, in JAX.
 
-Both forms of the cost are this sweep. Vectors have shape (rows, ..., lanes), one lane for
+Every form of the cost uses this sweep. Vectors have shape (rows, ..., lanes), one lane for
 each start. The gradient runs the sweep backwards, so no intermediate vector is stored.
 """
 

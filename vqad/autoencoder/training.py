@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from numbers import Real
 from typing import Any
 
 import jax
@@ -15,8 +16,11 @@ from vqad.autoencoder.reference import check_backend
 from vqad.errors import InputError, unknown
 from vqad.states import States
 from vqad.support import devices, progress
+from vqad.support.arrays import batches
+from vqad.support.devices import ONE_CORE
 from vqad.support.lazy import optax
-from vqad.support.machine import ONE_CORE, batches, require_memory
+from vqad.support.machine import require_memory
+from vqad.support.numbers import whole
 from vqad.support.threads import checkpoint, threaded
 
 MAX_STARTS = 1000
@@ -47,12 +51,8 @@ class Training:
             raise unknown("cost", str(self.cost), ["local", "global"])
         limits = {"starts": (1, MAX_STARTS), "steps": (1, MAX_STEPS), "seed": (0, 2**63 - 1)}
         for name, (low, high) in limits.items():
-            value = getattr(self, name)
-            if not isinstance(value, int | np.integer) or not low <= value <= high:
-                raise InputError(
-                    f"{name} must be a whole number from {low} to {high:,}, not {value}."
-                )
-        if not 0 < self.step_size < math.inf:
+            object.__setattr__(self, name, whole(getattr(self, name), name, low, high))
+        if not (isinstance(self.step_size, Real) and 0 < float(self.step_size) < math.inf):
             raise InputError(f"step_size must be a positive number, not {self.step_size}.")
 
 

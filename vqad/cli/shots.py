@@ -126,7 +126,7 @@ def cancel(folder: Dir, name: Name = None, as_json: Json = False) -> None:
 
 def _follow(folder: Path, name: str | None, action: str, as_json: bool, wait: bool = False) -> None:
     from vqad.report import terminal
-    from vqad.study.scans import follow
+    from vqad.study.follow import follow
 
     with reporting(as_json):
         summary = follow(folder, name, action, wait=wait)

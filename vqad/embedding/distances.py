@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from vqad.support.machine import batches
+from vqad.support.arrays import batches
 from vqad.support.threads import threaded
 
 ORTHOGONAL = 36.0

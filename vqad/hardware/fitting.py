@@ -13,7 +13,7 @@ from vqad.models.tiles import rounds
 from vqad.states import States
 from vqad.states.observables import entropy
 from vqad.support import cluster, progress
-from vqad.support.machine import batches
+from vqad.support.arrays import batches
 
 MAX_SITES = 14
 MAX_LAYERS = 6

@@ -11,7 +11,7 @@ import numpy as np
 
 from vqad.autoencoder.circuit import ROTATIONS, Circuit
 from vqad.models.pauli import Pauli
-from vqad.support.machine import ONE_CORE
+from vqad.support.devices import ONE_CORE
 from vqad.support.threads import checkpoint
 
 STEPS = 200

@@ -1,5 +1,6 @@
 """Backends that answer at once: from an order to its counts."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
@@ -16,8 +17,9 @@ from vqad.hardware.noise import NoisyCircuit
 from vqad.hardware.program import Program, read_counts
 from vqad.shots.estimates import Counts
 from vqad.shots.orders import Order, Tariff
+from vqad.states.mps import LARGEST_WINDOW, MpsStates
 from vqad.support import progress
-from vqad.support.machine import batches
+from vqad.support.arrays import batches
 
 
 class Runner(ABC):
@@ -80,7 +82,9 @@ class Ideal(Simulation):
 
     def _simulate(self, rows: np.ndarray, advance: Callable[[float], None]) -> np.ndarray:
         experiment, parts = self.experiment, []
-        if experiment.loads_states and experiment.circuit.sites > LONG:
+        spins = getattr(experiment.states, "spins", experiment.states)
+        longest = math.log2(LARGEST_WINDOW) if isinstance(spins, MpsStates) else LONG
+        if experiment.loads_states and experiment.circuit.sites > longest:
             advance(len(rows))
             return experiment.ideal[rows, None]
         circuit = transpile.logical(experiment.circuit)

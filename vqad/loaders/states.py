@@ -20,7 +20,7 @@ from vqad.states import DenseStates, MpsStates, States
 from vqad.states.base import numbered
 from vqad.states.mixed import MixedStates
 from vqad.states.shadows import ShadowStates
-from vqad.support.machine import batches
+from vqad.support.arrays import batches
 
 MAX_QUBITS = 28
 NORM = 0.01
@@ -94,9 +94,7 @@ def load_shadows(
         if not is_shadow(arrays):
             raise InputError(f"{path} needs arrays named bits and recipes.")
         bits, recipes = arrays.pop("bits"), arrays.pop("recipes")
-        found = (
-            given or _beside(path, given) or files.parameters_beside(arrays, bits, bits.ndim - 2)
-        )
+        found = given or _beside(path) or files.parameters_beside(arrays, bits, bits.ndim - 2)
     bits, recipes = np.asarray(bits), np.asarray(recipes)
     if bits.shape != recipes.shape or bits.ndim < 2 or bits.shape[-2] < 20 or not bits.size:
         raise InputError(
@@ -149,7 +147,7 @@ def _from_file(
     if "*" in path.name:
         return files.one_each(matching(path), variable), given, {}
     if path.suffix.lower() in files.TEXT:
-        given = given or _beside(path, given)
+        given = given or _beside(path)
         vectors, found = files.text_states(path, max(map(len, given.values()), default=None))
         return vectors, given, found
     arrays = files.named_arrays(path)
@@ -157,13 +155,13 @@ def _from_file(
     return (
         main,
         given,
-        given or _beside(path, given) or files.parameters_beside(arrays, main, _point_axes(main)),
+        given or _beside(path) or files.parameters_beside(arrays, main, _point_axes(main)),
     )
 
 
-def _beside(path: Path, given: files.Columns) -> files.Columns:
+def _beside(path: Path) -> files.Columns:
     table = path.with_suffix(".csv")
-    return read_parameters(table) if not given and table != path and table.is_file() else {}
+    return read_parameters(table) if table != path and table.is_file() else {}
 
 
 def _columns(parameters: Any) -> files.Columns:

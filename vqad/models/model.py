@@ -13,6 +13,7 @@ from vqad.errors import InputError, unknown
 from vqad.models.grid import Grid, describe
 from vqad.models.operators import Operator, Word, label
 from vqad.support.files import fingerprint
+from vqad.support.numbers import whole
 
 MAX_SITES = 10_000
 
@@ -29,6 +30,12 @@ class Expansion:
 
     terms: list[Operator]
     coefficients: np.ndarray
+
+    def scaled(self) -> Expansion:
+        """The same with terms of size near 1, which single precision can hold."""
+        sizes = 2.0 ** np.frexp([term.norm_bound for term in self.terms])[1]
+        terms = [term * (1 / size) for term, size in zip(self.terms, sizes, strict=True)]
+        return Expansion(terms, self.coefficients * sizes)
 
     @cached_property
     def _dual(self) -> dict[Word, np.ndarray]:
@@ -68,11 +75,7 @@ class Model:
     local_dim: int = 2
 
     def __post_init__(self) -> None:
-        if not isinstance(self.sites, int | np.integer) or not 2 <= self.sites <= MAX_SITES:
-            raise InputError(
-                f"sites must be a whole number from 2 to {MAX_SITES:,}, not {self.sites!r}."
-            )
-        object.__setattr__(self, "sites", int(self.sites))
+        object.__setattr__(self, "sites", whole(self.sites, "sites", 2, MAX_SITES))
         if self.boundary not in ("open", "periodic"):
             raise unknown("boundary", str(self.boundary), ["open", "periodic"])
         if self.filling is not None and not 0 <= self.filling <= 1:
@@ -81,11 +84,6 @@ class Model:
     @property
     def periodic(self) -> bool:
         return self.boundary == "periodic"
-
-    @property
-    def qubits(self) -> int:
-        """How many a circuit needs: one a site, or two for spin 1."""
-        return self.sites * (self.local_dim - 1)
 
     @property
     def particles(self) -> int | None:

@@ -122,3 +122,8 @@ def placements(letters: str, sites: int, periodic: bool, local_dim: int = 2) -> 
         _word((((start + k) % sites, letter) for k, letter in enumerate(pattern)), sites)
         for start in range(sites if periodic else sites - len(pattern) + 1)
     ]
+
+
+def middle(sites: int, width: int, cell: int) -> int:
+    """The first site of a window in the middle of a chain, at the start of a unit cell."""
+    return (sites - width) // 2 // cell * cell

@@ -11,6 +11,13 @@ import numpy as np
 
 from vqad.phases.profile import Jump, Peak, Profile
 
+CHECKS = {
+    "fidelity_peak": "the peak of the fidelity susceptibility",
+    "gap_minimum": "the smallest gap within the ground state's sector",
+    "splitting_crossing": "the crossing of N × (E₁ − E₀) between successive sizes",
+    "untrained": "the steepest rise of untrained encoders' scores",
+}
+
 CONTINUOUS, FIRST_ORDER, UNDETERMINED = "continuous", "first order", "transition"
 LEVEL_CROSSING, CROSSOVER, CANDIDATE = "level crossing", "crossover", "candidate"
 TRANSITIONS = (CONTINUOUS, FIRST_ORDER, UNDETERMINED)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
+from vqad.phases.jumps import LASTING
 from vqad.phases.kinds import LONE_STEP, Feature, nearest
 from vqad.phases.profile import Jump, Peak, Profile
 
@@ -99,10 +100,10 @@ def estimate(feature: Feature, profiles: Mapping[int, Profile]) -> Estimate:
     places = {size: mark.place for size, mark in marks.items()}
     if isinstance(last, Jump):
         # A slope that peaks on a fading jump may have its true peak just beside it.
-        beside = last.summit.width if last.summit and feature.growth < -0.35 else 0.0
+        beside = last.summit.width if last.summit and feature.growth < -LASTING else 0.0
         settled = np.ptp(list(places.values())[-3:]) <= 3 * last.reach
         fit = Fit(last.place, 0.0) if settled else extrapolate(places)
-        return Estimate(fit, 0.0, last.reach + beside, places, places)
+        return Estimate(fit, 0.0, last.reach + beside, places, {})
     if feature.reason == LONE_STEP:  # its places are rough, and its last move is the least error
         return Estimate(extrapolate(places), 0.0, abs(np.diff([*places.values()])[-1]), places, {})
     peaks = {size: mark for size, mark in marks.items() if mark in profiles[size].peaks}

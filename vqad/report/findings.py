@@ -7,7 +7,7 @@ from typing import Any
 import xarray as xr
 
 from vqad.models.grid import describe
-from vqad.phases.kinds import LEVEL_CROSSING
+from vqad.phases.kinds import LEVEL_CROSSING, UNDETERMINED
 from vqad.report.phase_summary import with_error
 
 
@@ -74,7 +74,7 @@ def located_text(summary: dict[str, Any]) -> str:
 def _features(summary: dict[str, Any]) -> list[str]:
     axis, lines = summary["axis"], []
     for one in summary["transitions"]:
-        order = "order undecided" if one["kind"] == "transition" else one["kind"]
+        order = "order undecided" if one["kind"] == UNDETERMINED else one["kind"]
         lines.append(f"Transition at {axis} = {with_error(one['value'], one['error'])}, {order}")
         rows = [
             [" ", name.replace("_", " "), with_error(**check)]

@@ -45,10 +45,9 @@ def page(parts: Mapping[str, xr.Dataset], scans: Mapping[str, xr.Dataset], figur
     if "embed" in parts:
         leads.append(findings.embedding_text(phase_summary.of_embedding(parts["embed"])))
     if results is not None:
-        key = results.attrs.get("states_key", "")
         apart = [f"the scan {name}" for name, scan in scans.items() if not made_from(scan, results)]
         apart += ["the embedding"] * (
-            "embed" in parts and parts["embed"].attrs.get("states_key", "") != key
+            "embed" in parts and not summary.same_states(parts["embed"], results)
         )
         leads[:0] = [
             f"Made from other states or encoders than the run: {', '.join(apart)}."

@@ -2,6 +2,7 @@
 
 import json
 import math
+import tomllib
 from collections.abc import Callable
 from typing import Any
 
@@ -45,6 +46,16 @@ def summarise(data: xr.Dataset) -> dict[str, Any]:
             "random_encoders": data.sizes["draw"],
         }
     return summary
+
+
+def same_states(one: xr.Dataset, other: xr.Dataset) -> bool:
+    """Whether two files of a run folder are about the same model and grid, or the same data."""
+
+    def source(data: xr.Dataset) -> list[Any]:
+        tables = tomllib.loads(data.attrs["study"])
+        return [data.attrs.get("states_key", ""), *map(tables.get, ("model", "grid", "states"))]
+
+    return source(one) == source(other)
 
 
 def of_budget(plan: xr.Dataset) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from vqad.models import Grid, Model
 from vqad.models.tiles import additions
 from vqad.solvers import exact
 from vqad.solvers.mps import explore, problem
+from vqad.solvers.room import require_room
 from vqad.states import States
 from vqad.support import progress
 from vqad.support.cluster import active
@@ -61,7 +62,7 @@ class Solver:
 
     def require_room(self, cache: Path | None, cache_gb: float) -> None:
         if self.name == "mps" or not active():  # or else the states stay on the workers
-            exact.require_room(self.problem.state_bytes * self.grid.size, cache, cache_gb)
+            require_room(self.problem.state_bytes * self.grid.size, cache, cache_gb)
 
     def explorer(self, folder: Path | None = None) -> Explorer:
         """For points that are chosen as the work goes on. Only DMRG's are worth a `folder`."""
@@ -74,7 +75,7 @@ class Solver:
 
         Args:
             folder: where finished work is kept; by default a temporary one.
-            guide: one state that degenerate points follow if none on the grid is resolved.
+            guide: one state that exactly solved, degenerate points follow if none is resolved.
         """
         if isinstance(self.problem, exact.Problem):
             return exact.solve(self.problem, folder, guide=guide.whole()[0] if guide else None)

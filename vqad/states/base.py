@@ -18,8 +18,9 @@ from vqad.models.model import Model
 from vqad.models.operators import Operator
 from vqad.states import measure
 from vqad.states.tensors import Window, apply, density, inner, restrict
+from vqad.support.arrays import batches
 from vqad.support.display import DRAWERS
-from vqad.support.machine import batches, require_memory
+from vqad.support.machine import require_memory
 from vqad.support.threads import threaded
 
 BLOCK_BYTES = 4_000_000
@@ -216,6 +217,8 @@ class States(ABC):
         other = self if other is None else other
         if (other.sites, other.local_dim) != (self.sites, self.local_dim):
             raise InputError(f"States of {self.sites} and {other.sites} sites have no overlap.")
+        if len(self) < len(other) and type(self) is type(other):
+            return other.log_overlaps(self).T  # so that the smaller set is the one to travel
         job = f"Holding {len(self):,} x {len(other):,} overlaps"
         require_memory(16 * len(self) * len(other), job, "Take fewer points with at().")
         step = min(self.overlap_block, other.overlap_block)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import linalg
 
 from vqad.states.tensors import compressed, restrict
+from vqad.support.arrays import padded
 
 CUTOFF = 1e-8
 """Smaller Schmidt values are dropped."""
@@ -125,12 +126,3 @@ def log_overlaps(bras: Sequence[Chain], kets: Sequence[Chain]) -> np.ndarray:
 
 def overlap(bra: Chain, ket: Chain) -> complex:
     return complex(np.exp(log_overlaps([bra], [ket])[0, 0]))
-
-
-def padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
-    """Stacked, with zeros where one is smaller than another."""
-    shape = map(max, zip(*(array.shape for array in arrays), strict=True))
-    stack = np.zeros((len(arrays), *shape), np.result_type(*arrays))
-    for slot, array in zip(stack, arrays, strict=True):
-        slot[tuple(map(slice, array.shape))] = array
-    return stack

@@ -10,8 +10,9 @@ import numpy as np
 
 from vqad.errors import InputError
 from vqad.states.base import States, numbered
-from vqad.states.chain import Chain, log_overlaps, overlap, padded
+from vqad.states.chain import Chain, log_overlaps, overlap
 from vqad.states.tensors import Window
+from vqad.support.arrays import padded
 
 LARGEST_WINDOW = 2**14
 """The most basis states that a reduced state of a long chain may have."""

@@ -48,6 +48,10 @@ class QubitStates(States):
 
         return factor
 
+    def whole(self, points: np.ndarray | None = None) -> np.ndarray:
+        self.spins.whole(np.zeros(1, int))  # refuses, unless they are pure
+        return super().whole(points)
+
     def log_inner(self, points: np.ndarray, other: States, others: np.ndarray) -> np.ndarray:
         if not isinstance(other, QubitStates):
             return super().log_inner(points, other, others)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from vqad.errors import InputError
 from vqad.models import spins
 from vqad.states.base import States
-from vqad.states.tensors import factored
+from vqad.states.tensors import Window, factored
 
 LARGEST_WINDOW = 8
 TRAINING, HELD_OUT, ALL = slice(0, None, 2), slice(1, None, 2), slice(None)
@@ -60,6 +61,16 @@ class ShadowStates(States):
                 f"{LARGEST_WINDOW}. Use fewer layers, trash at the ends, and the local cost."
             )
         return self.outcomes[self.keys[points]][..., sites] @ 6 ** np.arange(len(sites))[::-1]
+
+    def product(self, points: np.ndarray, windows: Sequence[Window]) -> np.ndarray:
+        densities = self.densities(points)([site for window in windows for site in window.sites])
+        return np.einsum("pij,ji->p", densities, reduce(np.kron, [w.matrix for w in windows])).real
+
+    def whole(self, points: np.ndarray | None = None) -> np.ndarray:
+        raise InputError("That needs state vectors, and shadows give only local reduced states.")
+
+    def spectrum(self, points: np.ndarray, sites: Sequence[int]) -> np.ndarray:
+        raise InputError("Shadows estimate only what is linear in the state, and no entropy.")
 
     def log_inner(self, points: np.ndarray, other: States, others: np.ndarray) -> np.ndarray:
         return self.paired(points, others)

@@ -7,7 +7,8 @@ from typing import Any
 from vqad.errors import InputError, unknown
 from vqad.hardware import backends
 from vqad.study.folder import Folder, check_name
-from vqad.study.scans import collected, is_imported, opened
+from vqad.study.follow import collected
+from vqad.study.scans import is_imported, opened
 from vqad.support import netcdf
 from vqad.workflows.elsewhere import export_circuits, load_counts
 

@@ -35,6 +35,7 @@ def embed_study(study: str, out: Path | None, overrides: Mapping[str, Any]) -> x
             states_key=plan.source.content
         ),
         plan.key,
+        plan=plan,
     )
     warn_unconverged(data)
     return data

@@ -29,7 +29,13 @@ def locate_study(study: str, out: Path | None, overrides: Mapping[str, Any]) -> 
     family, settings = plan.source.family(folder), runfile.dumps(plan.resolved())
     if family is None:
         raise InputError("locate solves other sizes, so it needs a [model], not [states].")
-    return added(folder, settings, "locate", lambda: located(family, plan.grid, plan.settings.seed))
+    return added(
+        folder,
+        settings,
+        "locate",
+        lambda: located(family, plan.grid, plan.settings.seed),
+        plan=plan,
+    )
 
 
 def sweep_study(
@@ -68,18 +74,26 @@ def sweep_study(
         training.starts,
         lists,
         plan.key,
+        plan=plan,
     )
 
 
 def added(
-    folder: Folder, settings: str, kind: str, compute: Callable[[], xr.Dataset], *options: Any
+    folder: Folder,
+    settings: str,
+    kind: str,
+    compute: Callable[[], xr.Dataset],
+    *options: Any,
+    plan: Study | None = None,
 ) -> xr.Dataset:
     """Write KIND.nc and its figures, leaving the folder's other results as they are."""
     path = folder.path / f"{kind}.nc"
+    if plan:
+        plan.check_inputs_survive(folder.path)
     with folder.claimed():
         key = fingerprint(code_key(), netcdf.versions(), settings, *options)
         data = folder.dataset(kind, key, compute)
-        folder.add(data.assign_attrs(study=settings), kind)
+        folder.add(data.assign_attrs(study=settings), kind, plan.frozen if plan else {})
         data = netcdf.read(path, kind)
         figures.draw_extra(data, kind, folder.path / "figures")
         both = compared(folder) if kind == "embed" else {}

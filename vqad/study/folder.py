@@ -54,6 +54,8 @@ class Folder:
                     "results.nc",
                     "encoders",
                     "figures",
+                    "export",
+                    "budget.nc",
                     *(f"{k}.nc" for k in figures.EXTRAS),
                 )
             ]
@@ -98,10 +100,10 @@ class Folder:
             return (attrs["study"], attrs.get("states_key")) == (settings, states_key)
         return False
 
-    def add(self, data: xr.Dataset, kind: str) -> None:
+    def add(self, data: xr.Dataset, kind: str, frozen: Mapping[str, Encoder]) -> None:
         """Write KIND.nc. It names its own settings, so study.toml stays that of results.nc."""
         if not (self.path / "results.nc").exists():
-            write_text(self.path / "study.toml", HEADER + data.attrs["study"])
+            self._write_settings(data, frozen)
         netcdf.write(data, self.path / f"{kind}.nc", kind)
 
     def publish(self, data: xr.Dataset, encoders: Mapping[str, Encoder]) -> None:
@@ -113,9 +115,13 @@ class Folder:
             stale += [self.path / "budget.nc", *self.path.glob("figures/budget.p??")]
         for old in stale:
             old.unlink(missing_ok=True)
+        self._write_settings(data, encoders)
+        (staged / "results.nc").replace(self.path / "results.nc")
+        staged.rmdir()
+
+    def _write_settings(self, data: xr.Dataset, encoders: Mapping[str, Encoder]) -> None:
+        """study.toml, and the encoders that it may name."""
         write_text(self.path / "study.toml", HEADER + data.attrs["study"])
         for name, encoder in encoders.items():
             for suffix in ("json", "qasm"):
                 encoder.save(self.path / "encoders" / f"{name}.{suffix}")
-        (staged / "results.nc").replace(self.path / "results.nc")
-        staged.rmdir()

@@ -1,7 +1,6 @@
 """What is made from a folder's stored results: its figures, its page and its tables."""
 
 import os
-import tomllib
 from collections.abc import Hashable
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ import xarray as xr
 
 from vqad.errors import InputError
 from vqad.report import figures
+from vqad.report.summary import same_states
 from vqad.study.folder import Folder
 from vqad.support import netcdf
 from vqad.support.files import write_text
@@ -33,7 +33,12 @@ def stored(
                 (scans if kind == "scan" else parts)[path.stem] = netcdf.read(path, kind)
     if strict and not parts:
         raise InputError(f"{folder.path} has no results.nc.")
-    return parts, scans
+    return parts, {name: named(scan, name) for name, scan in scans.items()}
+
+
+def named(scan: xr.Dataset, name: str) -> xr.Dataset:
+    """A scan of one bare encoder, sent from Python, takes its own name as its reference."""
+    return scan if "reference" in scan.dims else scan.expand_dims(reference=[name])
 
 
 def write_page(folder: Folder) -> list[Path]:
@@ -55,9 +60,7 @@ def compared(folder: Folder) -> dict[str, float]:
         stale.unlink()
     with suppress(InputError):
         both = [netcdf.read(folder.path / f"{kind}.nc", kind) for kind in ("embed", "results")]
-        one, other = (tomllib.loads(data.attrs["study"]) for data in both)
-        same = both[0].attrs.get("states_key", "") == both[1].attrs.get("states_key", "")
-        if same and all(one.get(name) == other.get(name) for name in ("model", "grid", "states")):
+        if same_states(*both):
             from vqad.workflows.agreement import agreement
 
             result = agreement(both[1], both[0])

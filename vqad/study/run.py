@@ -68,8 +68,7 @@ def run(
         warn_unconverged(data)
         if solve_only:
             if not folder.holds(settings):  # a finished run of the same study has more to lose
-                frozen = {n: e for n, e in plan.references.items() if isinstance(e, Encoder)}
-                folder.publish(data, frozen)
+                folder.publish(data, plan.frozen)
                 write_page(folder)
             return load_results(folder.path)
         key = plan.key
@@ -170,9 +169,8 @@ def _observables(plan: Study, states: States) -> xr.Dataset:
 
 def _scan(plan: Study, states: States, encoders: Mapping[str, Encoder]) -> xr.Dataset:
     def record(name: str | None, encoder: Encoder) -> xr.Dataset:
-        frozen = isinstance(plan.references.get(str(name)), Encoder)
         points = json.dumps(own_points(encoder, as_qubits(states)))
-        return encoder.record().assign(frozen=frozen, reference_points=points)
+        return encoder.record().assign(frozen=name in plan.frozen, reference_points=points)
 
     data = scan(encoders, states, backend=plan.training.backend)
     data.update(controls(encoders, states, seed=plan.training.seed))

@@ -7,6 +7,7 @@ from typing import Any
 
 import tomlkit
 
+from vqad.autoencoder.ansatz import LONG
 from vqad.errors import InputError, unknown
 from vqad.models.catalogue import CATALOGUE, Entry
 from vqad.study.settings import Settings
@@ -117,4 +118,6 @@ def _add_defaults(tables: dict[str, Any]) -> None:
             ranges = {n: span for n, span in ranges.items() if entry.make().parameters[n] is None}
         tables["grid"] = grid if grid.keys() >= ranges.keys() else ranges | grid
         if entry.trash != Entry.trash and isinstance(tables.setdefault("encoder", {}), dict):
-            tables["encoder"].setdefault("trash", entry.trash)
+            is_long = isinstance(model.get("sites"), int) and model["sites"] > LONG
+            if not is_long and "window" not in tables["encoder"]:
+                tables["encoder"].setdefault("trash", entry.trash)

@@ -7,22 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from vqad.autoencoder.encoder import Encoder, load_encoder
-from vqad.errors import InputError, VqadError, unknown
+from vqad.errors import InputError, unknown
 from vqad.hardware import backends
 from vqad.hardware.preparation import FIDELITY, load_preparation
 from vqad.report import figures, summary
 from vqad.states import States
 from vqad.study.folder import Folder, check_name
+from vqad.study.follow import collected
 from vqad.study.outputs import write_page
 from vqad.study.results import load_results
 from vqad.study.study import Study
 from vqad.support import netcdf
 from vqad.workflows.budget import budget
-from vqad.workflows.follow import described, updated
-from vqad.workflows.labels import made_from, phase_labels
 from vqad.workflows.prepare import prepare
 from vqad.workflows.sample import rehearsal_quotes, sample
 from vqad.workflows.submit import submit
@@ -134,7 +132,7 @@ def submit_folder(
     **options: Any,
 ) -> dict[str, Any]:
     """Scan on a local backend, or send jobs to a real one, and return a summary."""
-    device = backends.resolve(backend, seed or 0)
+    device = backends.resolve(backend)
     name = name or "-".join([device.name, *references])[:60]
     check_name(name, "scan")
     path = out / "scans" / name
@@ -161,9 +159,9 @@ def submit_folder(
             del options["yes"]
             quotes = rehearsal_quotes(encoders, states, device, **options)
             return {"name": name, "backend": device.name, "state": "not run", "quotes": quotes}
-        result = sample(
-            encoders, states, backend=device, seed=study_seed if seed is None else seed, **options
-        )
+        seed = study_seed if seed is None else seed
+        seeded = backend if device.kind == "pennylane" else device  # made again, with this seed
+        result = sample(encoders, states, backend=seeded, seed=seed, **options)
         netcdf.write(result, out / "scans" / f"{name}.nc", "scan")
         return collected(out, name, {"backend": device.name, "state": "complete"})
 
@@ -172,44 +170,3 @@ def is_imported(out: Path, name: str) -> bool:
     with suppress(InputError):
         return "imported" in netcdf.read(out / "scans" / f"{name}.nc", "scan").attrs
     return False
-
-
-def follow(out: Path, name: str | None, action: str, *, wait: bool = False) -> dict[str, Any]:
-    """Apply "status", "fetch" or "cancel" to one submitted scan, or to all of the folder's."""
-    if not out.is_dir():
-        raise InputError(f"{out} is not a run folder.")
-    names = sorted(path.parent.stem for path in out.glob("scans/*.jobs/ledger.json"))
-    if name is not None and name not in names:
-        raise unknown("submitted scan", name, names)
-    reports, failures = [], []
-    for one in names if name is None else [name]:
-        path = out / "scans" / one
-        try:
-            report = described(updated(path, wait=wait, stop=action == "cancel"))
-        except VqadError as error:  # the other scans must still be cancelled or fetched
-            failures.append(f"{one}: {error}")
-            continue
-        reports.append(collected(out, one, report) if action == "fetch" else {"name": one} | report)
-    if failures:
-        raise VqadError(" ".join(failures) + " Any other scans were dealt with.")
-    return {"scans": reports}
-
-
-def _labelled(scan: xr.Dataset, results: xr.Dataset, path: Path) -> xr.Dataset:
-    """Store phase labels in a scan, if it was made of these very results and they have phases."""
-    if "phase" in results and "phase" not in scan and made_from(scan, results):
-        netcdf.write(scan := scan.assign(phase_labels(scan, results)), path, "scan")
-    return scan
-
-
-def collected(out: Path, name: str, report: dict[str, Any]) -> dict[str, Any]:
-    """Draw a scan's results if it has any, and add them to its report."""
-    path, report = out / "scans" / f"{name}.nc", {"name": name} | report
-    if not path.exists():
-        return report
-    result: xr.Dataset = netcdf.read(path, "scan")
-    with suppress(InputError):  # the folder's results may since have been replaced
-        result = _labelled(result, load_results(out), path)
-    figures.draw_scan(result, out / "figures", name)
-    write_page(Folder(out))
-    return report | summary.of_scan(result) | {"file": str(path)}

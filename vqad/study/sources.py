@@ -12,9 +12,9 @@ from vqad.loaders import files
 from vqad.loaders.states import is_shadow, load_shadows, load_states, matching
 from vqad.models import CATALOGUE, Grid, Model, from_terms
 from vqad.models.grid import span
-from vqad.solvers import exact
 from vqad.solvers.choice import Solver
 from vqad.solvers.mps.problem import runs_key
+from vqad.solvers.room import CACHE_GB
 from vqad.states import States
 from vqad.states.shadows import ShadowStates
 from vqad.study import runfile
@@ -37,7 +37,7 @@ class Modelled:
         self.model.complete(self.grid)
         options = settings.solver.model_dump(exclude={"cache_gb"})
         self.solver = Solver(self.model, self.grid, **options)
-        self.cache_gb = settings.solver.cache_gb or exact.CACHE_GB
+        self.cache_gb = settings.solver.cache_gb or CACHE_GB
         self.sites, self.local_dim = self.model.sites, self.model.local_dim
         self.patterns = self.model.patterns
 
@@ -45,12 +45,14 @@ class Modelled:
         self.solver.require_room(folder.cache, self.cache_gb)
 
     def states(self, folder: Folder) -> States:
-        return self.solver.solve(folder.stage("states", self.solver.problem.key))
+        runs = folder.stage("runs", runs_key(self.solver.bond))  # a size test's are kept there too
+        tiles = folder.stage("states", self.solver.problem.key)
+        return self.solver.solve(runs if self.solver.name == "mps" else tiles)
 
     def family(self, folder: Folder) -> Family | None:
         """The sizes that test boundaries."""
         table = self.settings.scaling or ScalingTable()
-        runs = folder.cache / f"states-{runs_key(self.solver.bond)}"
+        runs = folder.cache / f"runs-{runs_key(self.solver.bond)}"
         return Family.of(self.solver, table.sizes, table.boundary, runs)
 
     def resolve(self, tables: dict[str, Any]) -> None:
@@ -97,6 +99,8 @@ class Imported:
         path, parameters = Path(self.table["file"]), self.table.get("parameters")
         is_archive = "*" not in path.name and path.suffix.lower() not in (".npy", *files.TEXT)
         if is_archive and is_shadow(files.named_arrays(path)):
+            if table.qubit_order != "big":
+                raise InputError("Shadows list their qubits from site 0. Drop states.qubit_order.")
             states = load_shadows(path, None, parameters, boundary=table.boundary)
         else:
             options = table.model_dump(include={"qubit_order", "variable", "boundary"})

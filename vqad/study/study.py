@@ -59,6 +59,10 @@ class Study:
             given = {"point": self.grid.point(0)}
         self.references = {n: self._reference(n, value) for n, value in (given or {}).items()}
 
+    @property
+    def frozen(self) -> dict[str, Encoder]:
+        return {name: one for name, one in self.references.items() if isinstance(one, Encoder)}
+
     def check_room(self, folder: Folder) -> None:
         """Refuse a run that would not fit this machine."""
         self.source.check_room(folder)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import pickle
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -12,7 +14,6 @@ from io import BytesIO
 from typing import Any, TypeVar
 
 from vqad.errors import InputError, VqadError
-from vqad.support import progress
 from vqad.support.files import code_key
 from vqad.support.machine import cores
 from vqad.support.threads import among, in_order, threaded
@@ -45,8 +46,8 @@ def on_cluster(scheduler: Any) -> Iterator[None]:
         raise InputError(f"Expected a Dask client or a scheduler's address, not {scheduler!r}.")
     else:
         try:
-            connection = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
+            connection = _quiet(Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False))
+        except (OSError, ValueError, TypeError, ImportError) as error:
             raise InputError(
                 f"No Dask scheduler answers at {scheduler!r} ({error}). An address looks like "
                 "tcp://127.0.0.1:8786."
@@ -59,15 +60,26 @@ def on_cluster(scheduler: Any) -> Iterator[None]:
             _active.reset(token)
 
 
+@contextmanager
+def _quiet(client: Any) -> Iterator[Any]:
+    """Close a client at the end. If it loses its scheduler, we say so ourselves."""
+    logger = logging.getLogger("distributed.client")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        with client:
+            yield client
+    finally:
+        logger.setLevel(level)
+
+
 class Cluster:
     """Every task can be repeated from its description, so losing a worker loses no result."""
 
     def __init__(self, client: Any) -> None:
         self.client = client
         if not self.threads():
-            advance = progress.task("Waiting for a worker", 1)
-            client.wait_for_workers(1)
-            advance(1)
+            print("The cluster has no worker yet. Waiting for one.", file=sys.stderr)
 
     def threads(self) -> int:
         with self.explained():
@@ -75,9 +87,15 @@ class Cluster:
 
     def submit(self, task: Callable[..., Any], *futures: Any) -> Any:
         """The future of `task`, called with the values of `futures`."""
+
+        def vqad(*job: Any) -> Any:  # sent whole, so that a worker without vqad can say so
+            from vqad.support.cluster import performed
+
+            return performed(*job)
+
         with self.explained(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self.client.submit(_vqad, code_key(), packed(task), *futures, pure=False)
+            return self.client.submit(vqad, code_key(), packed(task), *futures, pure=False)
 
     def results(self, futures: list[Any]) -> Iterator[tuple[int, Any]]:
         """Each future's number and value, as they finish."""
@@ -127,26 +145,31 @@ class Cluster:
 
 
 def packed(value: Any) -> bytes:
-    """An object with the method `for_workers` sends only the attributes that this returns."""
+    """An object with the method `for_workers` sends only the attributes that this returns.
+    One with `on_worker` is replaced by what that function returns there."""
     import cloudpickle
 
     class Pickler(cloudpickle.Pickler):
         def reducer_override(self, thing: Any) -> Any:
             if hasattr(type(thing), "for_workers"):
                 return object.__new__, (type(thing),), thing.for_workers()
+            if hasattr(type(thing), "on_worker"):
+                return thing.on_worker, ()
             return super().reducer_override(thing)
 
     Pickler(content := BytesIO()).dump(value)
     return content.getvalue()
 
 
-def _vqad(code: str, task: bytes, *values: Any) -> Any:
-    """What every task runs. Dask's dashboard shows this name."""
+def performed(code: str, task: bytes, *values: Any) -> Any:
+    """What every task runs."""
     from distributed import get_worker
 
     if code != code_key():
         raise VqadError("A worker has another version of vqad. Install the same one everywhere.")
-    return among(get_worker().state.nthreads, lambda: pickle.loads(task)(*values))
+    worker, work = get_worker(), pickle.loads(task)
+    own = worker.state.tasks[worker.get_current_task()]
+    return among(worker.state.nthreads, lambda: own.state == "cancelled", lambda: work(*values))
 
 
 def threads() -> int:

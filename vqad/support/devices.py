@@ -6,6 +6,14 @@ import numpy as np
 
 from vqad.support.machine import cores
 
+ONE_CORE = {
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,while-loop-invariant-code-motion",
+    "xla_cpu_prefer_vector_width": 512,
+    "xla_cpu_copy_insertion_use_region_analysis": True,
+}
+"""Compiler options for JAX kernels that threads already run on every core. Their loops are bound
+by memory, so they recompute what does not change, and copy as little as they can."""
+
 MOST_LANES = 256
 LEAST_WORK = 2e8
 """A matrix product with fewer multiplications is not worth the copies to a device and back."""

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 import uuid
 import weakref
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -16,6 +17,9 @@ import filelock
 import numpy as np
 
 from vqad.errors import InputError
+
+DAMAGED = OSError, TypeError, ValueError, EOFError, zipfile.BadZipFile
+"""What NumPy raises for a missing or broken file."""
 
 PARTIAL = ".partial-"
 MAX_TEXT_BYTES = 200_000_000

@@ -21,6 +21,7 @@ class _Team(NamedTuple):
 
     stop: Event
     most: int
+    cancelled: Callable[[], bool] = bool
 
 
 class _Count:
@@ -55,7 +56,7 @@ _running, _helpers = _Count(), ThreadPoolExecutor(1024)
 
 def checkpoint() -> None:
     """End the calling thread's task if its loop has been interrupted."""
-    if (team := _team.get()) and team.stop.is_set():
+    if (team := _team.get()) and (team.stop.is_set() or team.cancelled()):
         raise InterruptedError
 
 
@@ -155,9 +156,10 @@ def shared(
     return [results[number] for number in range(len(results))]
 
 
-def among(threads: int, task: Callable[[], Result]) -> Result:
+def among(threads: int, cancelled: Callable[[], bool], task: Callable[[], Result]) -> Result:
     """Run a task of a pool that is not ours, and that has this many threads in all."""
-    return copy_context().run(_as_member, _Team(Event(), threads + 1), task)
+    with one_blas_thread():
+        return copy_context().run(_as_member, _Team(Event(), threads + 1, cancelled), task)
 
 
 def _as_member(team: _Team, task: Callable[[], Result]) -> Result:

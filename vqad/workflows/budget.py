@@ -18,9 +18,10 @@ from vqad.shots.budgets import MIN_SHOTS, Noise
 from vqad.shots.estimates import PSEUDO, Counts, estimate
 from vqad.shots.orders import MAX_EXECUTIONS, Tariff
 from vqad.states import States, as_qubits
+from vqad.support.numbers import whole_number
 from vqad.support.results import presented
-from vqad.workflows.references import Encoders, gathered, listed
-from vqad.workflows.setup import Mitigation, PreparationChoice, set_up, whole_number
+from vqad.workflows.references import Encoders, for_reference, gathered, listed
+from vqad.workflows.setup import Mitigation, PreparationChoice, set_up
 
 MAX_SHOTS = 20_000
 _MANY = 10**12
@@ -112,18 +113,6 @@ def budget(
         )
 
     return presented(gathered(encoder, plan))
-
-
-def for_reference(data: Any, name: str | None, what: str) -> Any:
-    """The part of a plan or scan that belongs to one encoder."""
-    if "reference" not in data.dims:
-        return data
-    names = data["reference"].values.tolist()
-    if name is None and len(names) == 1:
-        return data.isel(reference=0)
-    if name not in names:
-        raise InputError(f"The {what} is for {', '.join(names)}. Select the one for this encoder.")
-    return data.sel(reference=name)
 
 
 def noise_of(runner: Runner) -> Noise:

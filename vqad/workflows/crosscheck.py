@@ -12,12 +12,6 @@ from vqad.support.threads import threaded
 from vqad.workflows.trace import Tracer
 
 POINTS = 17
-CHECKS = {
-    "fidelity_peak": "the peak of the fidelity susceptibility",
-    "gap_minimum": "the smallest gap within the ground state's sector",
-    "splitting_crossing": "the crossing of N × (E₁ − E₀) between successive sizes",
-    "untrained": "the steepest rise of untrained encoders' scores",
-}
 
 
 def exact_places(

@@ -9,16 +9,16 @@ import numpy as np
 import xarray as xr
 
 from vqad.errors import InputError
-from vqad.models import Grid, Model
-from vqad.solvers.choice import Solver
+from vqad.models import Grid
+from vqad.models.operators import middle
 from vqad.states import MpsStates, States, observables
 from vqad.support.results import presented
 from vqad.workflows.diagram import Diagram
 from vqad.workflows.explain import explain
-from vqad.workflows.family import Family
-from vqad.workflows.gauge import EncoderGauge, middle
+from vqad.workflows.family import Family, family_and_grid
+from vqad.workflows.gauge import EncoderGauge
 from vqad.workflows.scan import scan
-from vqad.workflows.solve import solve, solver_of
+from vqad.workflows.solve import solve
 from vqad.workflows.survey import Survey, survey
 from vqad.workflows.train import train
 
@@ -44,7 +44,7 @@ def discover(
     phase at the model's own size.
 
     Args:
-        sizes: the numbers of sites that test each boundary. By default three, from 6 to 18.
+        sizes: the numbers of sites that test each boundary. By default three or more, from 6 to 20.
         boundary: of those chains. By default "periodic", if the couplings repeat round a ring.
     """
     family, points = family_and_grid(model, {**(grid or {}), **axes}, sizes, boundary)
@@ -54,23 +54,6 @@ def discover(
     data = phase_diagram(family, points, seed)
     encoders = train({n: states.at(**at) for n, at in references(data).items()}, seed=seed)
     return presented(data.assign(scan(encoders, states).data_vars).assign_attrs(states.described()))
-
-
-def family_and_grid(
-    given: Any, axes: Mapping[str, Any], sizes: Sequence[int] | None, boundary: str | None
-) -> tuple[Family, Grid]:
-    """From a model with its axes, or from states that remember their model."""
-    if isinstance(given, States) and given.model is not None and not axes:
-        folder = given.folder if isinstance(given, MpsStates) else None
-        return Family.of(solver_of(given, given.grid), sizes, boundary, folder), given.grid
-    if not isinstance(given, Model):
-        raise InputError(
-            "Testing sizes needs a model with its grid, as in (vqad.models.tfim(), h=[0.2, 2]), "
-            "or else states from solve()."
-        )
-    grid = Grid.of(axes)
-    given.complete(grid)
-    return Family.of(Solver(given, grid), sizes, boundary), grid
 
 
 def surveyed(family: Family, grid: Grid, seed: int) -> Survey:

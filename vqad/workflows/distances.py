@@ -5,9 +5,9 @@ import xarray as xr
 
 from vqad.embedding import distances as matrices
 from vqad.errors import InputError, unknown
+from vqad.models.operators import middle
 from vqad.states import States
 from vqad.states.tensors import factored
-from vqad.workflows.gauge import middle
 
 KINDS = ("bures", "nlf", "infidelity")
 MAX_POINTS = 10_000

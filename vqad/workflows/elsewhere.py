@@ -20,7 +20,7 @@ from vqad.support import netcdf
 from vqad.support.files import fingerprint, write_text
 from vqad.support.results import Result, presented
 from vqad.support.sheets import write_csv
-from vqad.workflows.measured import assembled
+from vqad.workflows.assembly import assembled
 from vqad.workflows.prepare import prepare
 from vqad.workflows.setup import set_up
 

@@ -14,8 +14,7 @@ from vqad.support import progress
 from vqad.support.results import presented
 from vqad.workflows import distances, robustness
 from vqad.workflows.diagram import Diagram
-from vqad.workflows.discover import family_and_grid
-from vqad.workflows.family import Family
+from vqad.workflows.family import Family, family_and_grid
 from vqad.workflows.survey import survey
 
 METHODS = {"spectral": "bures", "tsne-kmeans": "nlf"}

@@ -7,9 +7,8 @@ import numpy as np
 import xarray as xr
 
 from vqad.models import Operator
-from vqad.models.operators import LETTERS
+from vqad.models.operators import LETTERS, middle
 from vqad.states import States, measure
-from vqad.workflows.gauge import middle
 
 LONGEST = {2: 4, 3: 3}
 STRINGS = 4

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,14 +15,16 @@ from vqad.errors import InputError
 from vqad.models import Grid, Model
 from vqad.solvers import symmetry
 from vqad.solvers.choice import Solver, default_method
-from vqad.states import States
+from vqad.states import MpsStates, States
 from vqad.support import progress
+from vqad.workflows.solve import solver_of
 
 SURVEY = 12
 """The size that suits orders of period 1, 2, 3, 4 and 6."""
 SPIN_1_CHAINS = 24, 36, 48
 """Rings of spin 1 that can be solved exactly are no longer than its correlations."""
 LARGEST_CELL = 8
+MOST_AXES = 6
 FRUSTRATED, SUITED = 0.1, 0.15
 """A ring is frustrated if its local state is this far from the survey's, in trace distance, while
 another size is within this share of that distance."""
@@ -54,6 +57,11 @@ class Family:
     ) -> Family:
         """By default rings, if the couplings repeat round one. A line that is solved by DMRG is
         tested on shorter copies of its own chain."""
+        if (count := len(own.grid.scanned)) > MOST_AXES:
+            raise InputError(
+                f"Finding phases takes up to {MOST_AXES} scanned axes, not {count}. "
+                "Fix some of them, or give [references]."
+            )
         model = own.model
         sample = Grid({name: _thinned(values) for name, values in own.grid.axes.items()})
         repeats = (n for n in range(1, LARGEST_CELL + 1) if _repeats(model, sample, n))
@@ -165,3 +173,20 @@ def _repeats(model: Model, grid: Grid, period: int) -> bool:
     return ring.is_defined(grid) and symmetry.kept(
         ring.expand(grid).terms, period.__add__, ring.sites
     )
+
+
+def family_and_grid(
+    given: Any, axes: Mapping[str, Any], sizes: Sequence[int] | None, boundary: str | None
+) -> tuple[Family, Grid]:
+    """From a model with its axes, or from states that remember their model."""
+    if isinstance(given, States) and given.model is not None and not axes:
+        folder = given.folder if isinstance(given, MpsStates) else None
+        return Family.of(solver_of(given, given.grid), sizes, boundary, folder), given.grid
+    if not isinstance(given, Model):
+        raise InputError(
+            "Testing sizes needs a model with its grid, as in (vqad.models.tfim(), h=[0.2, 2]), "
+            "or else states from solve()."
+        )
+    grid = Grid.of(axes)
+    given.complete(grid)
+    return Family.of(Solver(given, grid), sizes, boundary), grid

@@ -6,7 +6,7 @@ scans/cut.nc.
 
 import os
 import time
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from vqad.hardware.ledger import Ledger
 from vqad.shots.adaptive import ROUNDS
 from vqad.support import netcdf
 from vqad.support.files import locked
-from vqad.workflows import measured
+from vqad.workflows.assembly import assembled
 
 POLL = 10.0
 Place = str | os.PathLike[str]
@@ -76,10 +76,14 @@ def updated(
 def collect(ledger: Ledger) -> None:
     """Write the results from all the counts that have come back."""
     if batches := ledger.batches():
-        result = measured.assembled(netcdf.read(ledger.folder / "design.nc", "scan"), batches)
+        result = assembled(netcdf.read(ledger.folder / "design.nc", "scan"), batches)
         if name := result.attrs.pop("reference"):
             result = result.expand_dims(reference=[name])
-        netcdf.write(result, ledger.folder.with_suffix(".nc"), "scan")
+        path = ledger.folder.with_suffix(".nc")
+        with suppress(InputError):  # the stored file may have gained phase labels
+            if np.array_equal(netcdf.read(path, "scan")["counts"], result["counts"]):
+                return
+        netcdf.write(result, path, "scan")
 
 
 def described(ledger: Ledger) -> dict[str, Any]:

@@ -7,11 +7,12 @@ import numpy as np
 from vqad.autoencoder import readout
 from vqad.autoencoder.ansatz import WINDOW, Ansatz
 from vqad.autoencoder.encoder import Encoder
+from vqad.autoencoder.readout import random_angles
 from vqad.autoencoder.training import Training
+from vqad.models.operators import middle
 from vqad.states import States, as_qubits
 from vqad.support import progress
 from vqad.workflows.family import Family
-from vqad.workflows.scan import random_angles
 from vqad.workflows.train import fit
 
 STARTS = 8
@@ -22,11 +23,6 @@ COVERED = 0.08
 class Gauge(Protocol):
     def __call__(self, states: States) -> tuple[np.ndarray, np.ndarray]:
         """Local readings (points, readings) of order one, and controls that decide nothing."""
-
-
-def middle(sites: int, width: int, cell: int) -> int:
-    """The first site of a window in the middle of a chain, at the start of a unit cell."""
-    return (sites - width) // 2 // cell * cell
 
 
 def chosen_in_turn(ansatz: Ansatz, states: States, training: Training, most: int) -> list[Encoder]:

@@ -10,10 +10,11 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import pairwise_distances
 
 from vqad.embedding.distances import of_pixels
-from vqad.embedding.idx import read_idx
 from vqad.embedding.layout import layout
 from vqad.errors import InputError
+from vqad.loaders.idx import read_idx
 from vqad.support import progress
+from vqad.support.numbers import whole
 from vqad.support.results import presented
 from vqad.workflows import distances
 from vqad.workflows.embed import checked_perplexity
@@ -40,8 +41,7 @@ def embed_images(
         labels: an array or an MNIST-format file. They only colour the picture.
         count: how many of a file's first images to take.
     """
-    if not isinstance(count, int | np.integer) or count < 1:
-        raise InputError(f"count must be a positive whole number, not {count!r}.")
+    count = whole(count, "count", 1, 10**9)
     if isinstance(images, str) and images == "digits":
         images, labels = (part[:count] for part in load_digits(return_X_y=True))
     if isinstance(images, str | os.PathLike):

@@ -5,7 +5,8 @@ import xarray as xr
 from scipy.special import softmax
 
 from vqad.errors import InputError
-from vqad.support.machine import batches
+from vqad.shots.estimates import Z95
+from vqad.support.arrays import batches
 
 DECISIVE = 4.0
 """A phase is named if its χ² is lower than every other's by this much: two standard errors."""
@@ -47,7 +48,7 @@ def phase_labels(scan: xr.Dataset, phases: xr.Dataset) -> xr.Dataset:
         scan[name].transpose("reference", *like.dims).values.reshape(-1, like.size).T
         for name in ("score", "exact_score", "score_low", "score_high", "score_error")
     )
-    sigma = np.fmax((high - low) / 3.92, error).clip(1e-9)
+    sigma = np.fmax((high - low) / (2 * Z95), error).clip(1e-9)
     names = np.unique(known)
     misfit = np.empty((like.size, len(names)))
     for k, name in enumerate(names):

@@ -9,14 +9,14 @@ import xarray as xr
 
 from vqad.errors import InputError
 from vqad.models import Grid
-from vqad.phases.kinds import LONE_STEP
+from vqad.phases.kinds import CHECKS, LONE_STEP
 from vqad.phases.profile import Jump, Peak
 from vqad.phases.scaling import Estimate, Fit, estimate, extrapolate
 from vqad.support import progress
 from vqad.workflows import diagram
-from vqad.workflows.crosscheck import CHECKS, exact_places
-from vqad.workflows.discover import family_and_grid, surveyed
-from vqad.workflows.family import Family
+from vqad.workflows.crosscheck import exact_places
+from vqad.workflows.discover import surveyed
+from vqad.workflows.family import Family, family_and_grid
 from vqad.workflows.points import Located
 from vqad.workflows.survey import Survey
 

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from vqad.phases.kinds import TRANSITIONS
+from vqad.phases.kinds import CHECKS, TRANSITIONS
 from vqad.support.display import DRAWERS
 from vqad.support.results import presented
-from vqad.workflows.crosscheck import CHECKS
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from vqad.hardware import fitting
 from vqad.hardware.preparation import FIDELITY, Preparation, load_preparation, supplied
 from vqad.states import States, as_qubits
 from vqad.support.files import code_key, fingerprint
+from vqad.support.numbers import whole
 
 _RECENT: dict[str, Preparation] = {}
 
@@ -37,8 +38,9 @@ def prepare(
         cache: a folder that keeps fits between sessions.
     """
     states = as_qubits(states)
-    if not 0 < fidelity <= 0.9999 or max_layers not in range(1, 21):
-        raise InputError("fidelity must lie between 0 and 0.9999, and max_layers from 1 to 20.")
+    max_layers = whole(max_layers, "max_layers", 1, 20)
+    if not 0 < fidelity <= 0.9999:
+        raise InputError("fidelity must lie between 0 and 0.9999.")
     if (circuit is None) != (angles is None):
         raise InputError("Your own preparation needs both the circuit and its angles.")
     if circuit is not None:
@@ -46,7 +48,7 @@ def prepare(
     fitting.check_size(states.sites)
     contents = states.map(lambda points: np.array(list(map(fingerprint, states.whole(points)))))
     axes = {name: values.tolist() for name, values in states.grid.axes.items()}
-    key = fingerprint(code_key(), contents, axes, fidelity, int(max_layers))
+    key = fingerprint(code_key(), contents, axes, fidelity, max_layers)
     path = None if cache is None else Path(cache) / f"preparation-{key}.nc"
     if path:
         with suppress(InputError):

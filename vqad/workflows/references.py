@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from typing import Any
 
 import xarray as xr
 
@@ -54,3 +55,15 @@ def signature(states: States, point: Mapping[str, float]) -> str:
         return states.model.signature(point)
     local = states.at(**point).reduced(range(min(3, states.sites))).values
     return fingerprint(local.round(5).astype(complex).ravel() + 0)
+
+
+def for_reference(data: Any, name: str | None, what: str) -> Any:
+    """The part of a plan or scan that belongs to one encoder."""
+    if "reference" not in data.dims:
+        return data
+    names = data["reference"].values.tolist()
+    if name is None and len(names) == 1:
+        return data.isel(reference=0)
+    if name not in names:
+        raise InputError(f"The {what} is for {', '.join(names)}. Select the one for this encoder.")
+    return data.sel(reference=name)

@@ -7,15 +7,16 @@ import numpy as np
 import xarray as xr
 
 from vqad.autoencoder.encoder import Encoder
-from vqad.errors import InputError
+from vqad.errors import InputError, unknown
 from vqad.hardware import backends
 from vqad.hardware.runners import Runner
 from vqad.shots.estimates import Batch
 from vqad.states import States
+from vqad.support.numbers import whole
 from vqad.workflows import measured, quotes
+from vqad.workflows.assembly import assembled
 from vqad.workflows.measured import Request
 from vqad.workflows.references import Encoders, gathered
-from vqad.workflows.setup import whole_number
 
 
 def sample(
@@ -28,8 +29,10 @@ def sample(
     **options: Any,
 ) -> xr.Dataset:
     """See `vqad.scan`."""
+    for name in options.keys() - vars(Request()).keys():
+        raise unknown("option", name, [*vars(Request()), "backend", "seed", "yes"])
     request = Request(**options)
-    rng = np.random.default_rng(int(whole_number(seed, "seed", 0, 2**63 - 1)))
+    rng = np.random.default_rng(whole(seed, "seed", 0, 2**63 - 1))
     device = backends.resolve(backend, seed)
     if device.kind == "ibm":
         raise InputError(f"{device.name} queues its jobs. Use vqad.submit, then vqad.fetch.")
@@ -68,7 +71,7 @@ def measure(
             )
         batches += [runner.experiment.batch(o.points, runner.run(o, rng)) for o in orders]
         seconds -= tariff.seconds(*orders)
-    return measured.assembled(design, batches)
+    return assembled(design, batches)
 
 
 def rehearsal_quotes(

@@ -10,6 +10,7 @@ import xarray as xr
 from vqad.autoencoder import readout, reference
 from vqad.autoencoder.circuit import Circuit
 from vqad.autoencoder.encoder import Encoder
+from vqad.autoencoder.readout import RANDOM_ENCODERS, random_angles
 from vqad.errors import InputError
 from vqad.models import Grid
 from vqad.states import States, as_qubits
@@ -20,8 +21,6 @@ from vqad.workflows.boundaries import boundaries
 from vqad.workflows.references import Encoders, gathered, listed, own_points
 from vqad.workflows.snapshots import shadow_scan
 from vqad.workflows.solve import states_on
-
-RANDOM_ENCODERS = 16
 
 
 def scan(
@@ -117,11 +116,6 @@ def controls(
         )
 
     return gathered(encoder, lambda name, one: untrained(one.circuit))
-
-
-def random_angles(circuit: Circuit, seed: int, draws: int = RANDOM_ENCODERS) -> np.ndarray:
-    """From another stream than training's, whose starts would otherwise be these very encoders."""
-    return np.random.default_rng([seed, 1]).uniform(-np.pi, np.pi, (draws, circuit.size))
 
 
 def reconstruction_fidelity(encoder: Encoder, states: States) -> xr.DataArray:

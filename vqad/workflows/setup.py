@@ -1,9 +1,7 @@
 """From a user's choices to a runner."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from vqad.autoencoder.encoder import Encoder
@@ -42,6 +40,8 @@ def set_up(
     encoder.check_sites(states.sites)
     if len(encoder.trash) > MAX_TRASH:
         raise InputError(f"Finite shots are limited to {MAX_TRASH} trash qubits.")
+    if clash := {"shift", "fidelity", "threshold"} & states.grid.coords.keys():
+        raise InputError(f"Finite-shot scans use the name {clash.pop()!r}. Rename that parameter.")
     methods = backend.mitigation(mitigation)
     chosen = _preparation(states, backend, preparation)
     points = own_points(encoder, states)
@@ -86,14 +86,3 @@ def _preparation(states: States, backend: Backend, choice: PreparationChoice) ->
     if not backend.loads_states:
         raise InputError(f"{backend.name} cannot load exact states. Use fitted ones, or aer.")
     return None
-
-
-def whole_number(value: Any, name: str, low: int, high: int) -> np.ndarray:
-    """`value` as integers, once all of it is known to be whole and in range."""
-    array = np.asarray(value)
-    if (
-        array.dtype.kind not in "iuf"
-        or not ((array >= low) & (array <= high) & (array % 1 == 0)).all()
-    ):
-        raise InputError(f"{name} must be a whole number from {low} to {high:,}.")
-    return array.astype(np.int64)

@@ -10,6 +10,7 @@ from vqad.autoencoder import readout
 from vqad.autoencoder.circuit import Circuit
 from vqad.autoencoder.encoder import Encoder
 from vqad.errors import InputError
+from vqad.shots.estimates import Z95
 from vqad.states.shadows import ALL, HELD_OUT, TRAINING, ShadowStates, single_shot
 from vqad.workflows.boundaries import boundaries
 
@@ -56,8 +57,8 @@ def shadow_scan(encoder: Encoder, states: ShadowStates) -> xr.Dataset:
         {
             "score": score,
             "score_error": error,
-            "score_low": score - 1.96 * error,
-            "score_high": score + 1.96 * error,
+            "score_low": score - Z95 * error,
+            "score_high": score + Z95 * error,
             "snapshots": count.astype(int),
             "compressed": score < readout.COMPRESSED,
             "trained": encoder.trained,

@@ -11,8 +11,8 @@ import xarray as xr
 
 from vqad.errors import InputError, UnconvergedWarning
 from vqad.models import Grid, Model
-from vqad.solvers import exact
 from vqad.solvers.choice import Solver
+from vqad.solvers.room import CACHE_GB
 from vqad.states import MpsStates, States, as_qubits
 from vqad.states.qubits import QubitStates
 from vqad.support import progress
@@ -27,7 +27,7 @@ def solve(
     levels: int = 1,
     bond: int | None = None,
     cache: str | os.PathLike[str] | None = None,
-    cache_gb: float = exact.CACHE_GB,
+    cache_gb: float = CACHE_GB,
     **axes: Any,
 ) -> States:
     """The ground state of `model` at every point of a grid.
@@ -36,7 +36,8 @@ def solve(
     result) or one number. `grid` takes the same as a mapping, for names such as `lambda`.
 
     Args:
-        method: "exact", or "mps" for DMRG. By default, exact up to 22 sites (10 of spin 1).
+        method: "exact", or "mps" for DMRG. By default, exact up to 22 sites (24 on a ring, and
+            10 of spin 1).
         bond: the largest bond dimension of DMRG. By default 64, or up to 256 where needed.
         levels: how many of the lowest energies to return as `states.levels`.
         cache: a folder that keeps the states, so that the same call resumes or returns at
@@ -75,7 +76,7 @@ def states_on(states: States, points: Grid) -> States:
     """The ground states at `points`, which give every parameter of the model behind `states`.
 
     They are taken from `states` if all are there, and are otherwise solved. Where they are
-    degenerate, they follow the nearest state of the grid.
+    degenerate, the exact solver follows the nearest state of the grid.
     """
     if isinstance(states, QubitStates):
         return as_qubits(states_on(states.spins, points))

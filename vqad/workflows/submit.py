@@ -146,11 +146,12 @@ def _new_ledger(
 def _check_same(
     ledger: Ledger, runner: Runner, design: xr.Dataset, request: Request, name: str | None
 ) -> None:
-    """Refuse another preparation, or another budget unless this only resumes lost jobs."""
+    """Refuse other states or preparations, or another budget unless this only resumes lost jobs."""
     if not ledger.book.jobs:
         return
     first = netcdf.read(ledger.folder / "design.nc", "scan")
     same = all(first.attrs[key] == design.attrs[key] for key in ("preparation", "fidelity_target"))
+    same &= np.allclose(first["exact_score"], design["exact_score"], atol=1e-3)
     if isinstance(request.shots, xr.Dataset) and not ledger.missing().any():
         same &= request.amounts(runner, name)[0].tolist() == ledger.book.full
     if not same:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vqad.errors import InputError
 from vqad.models import Grid
 from vqad.phases import regions
 from vqad.phases.features import classify
@@ -34,11 +33,6 @@ class Frame:
     def __init__(self, grid: Grid) -> None:
         self.values = {name: np.sort(grid.axes[name]) for name in grid.scanned}
         self.fixed = {n: v.item() for n, v in grid.axes.items() if n not in self.values}
-        if len(self.values) > max(LINES):
-            raise InputError(
-                f"Finding phases takes up to {max(LINES)} scanned axes, not {len(self.values)}. "
-                "Fix some of them, or give [references]."
-            )
 
     def value(self, axis: str, share: np.ndarray | float) -> np.ndarray:
         values = self.values[axis]

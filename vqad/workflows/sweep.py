@@ -82,12 +82,14 @@ def settings(
         changes += [{name: value} for name, values in usual.items() for value in values]
     found = {}
     for change in changes:
+        trash = change.pop("trash", ansatz.trash)
+        outside = np.iterable(trash) and any(qubit not in ansatz.wires for qubit in trash)
         one = Ansatz(
             ansatz.name,
             ansatz.sites,
-            trash=change.pop("trash", ansatz.trash),
+            trash=trash,
             layers=change.pop("layers", ansatz.layers),
-            window=(ansatz.wires[0], ansatz.wires[-1]),
+            window=None if outside else (ansatz.wires[0], ansatz.wires[-1]),
         )
         found[one.circuit, replace(training, **change)] = one
     return [(one, how) for (_, how), one in found.items()]

@@ -14,8 +14,8 @@ from vqad.phases.profile import Profile, Resolution
 from vqad.solvers.choice import Explorer, Solver
 from vqad.states import States
 from vqad.support import progress
+from vqad.support.arrays import batches
 from vqad.support.cluster import spread
-from vqad.support.machine import batches
 from vqad.support.threads import threaded
 from vqad.workflows.family import Family
 from vqad.workflows.gauge import Gauge

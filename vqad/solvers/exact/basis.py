@@ -13,7 +13,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from vqad.solvers.exact.rows import Rows
-from vqad.support.machine import batches
+from vqad.support.arrays import batches
 
 BLOCK = 2**18
 """Bitstrings are looked up this many at a time. Up to four blocks' results are kept."""

@@ -11,9 +11,10 @@ from vqad.solvers.exact.basis import Sector
 from vqad.solvers.exact.bracket import FUZZ, bracket
 from vqad.solvers.exact.lanes import STRIDE, Terms
 from vqad.solvers.exact.rows import Stencil
+from vqad.solvers.exact.shelf import Shelf
 from vqad.solvers.exact.spectra import RESIDUAL, ROUND_OFF, Eigenpairs, Points, Spectrum
 from vqad.solvers.exact.table import Table
-from vqad.support.machine import Shelf, batches
+from vqad.support.arrays import batches
 from vqad.support.threads import shared
 
 ROUGH = 0.2

@@ -12,7 +12,7 @@ import numpy as np
 
 from vqad.solvers.exact.rows import Stencil
 from vqad.solvers.exact.table import Table
-from vqad.support.machine import ONE_CORE
+from vqad.support.devices import ONE_CORE
 
 STRIDE = 4
 """Rows come in multiples of this, and inner products add so many before they store a sum."""

@@ -17,11 +17,13 @@ from vqad.solvers import symmetry
 from vqad.solvers.exact import sectors
 from vqad.solvers.exact.basis import Sector
 from vqad.solvers.exact.rows import Stencil
+from vqad.solvers.exact.shelf import Shelf
 from vqad.solvers.exact.spectra import RESIDUAL, DenseSpectrum, Points, Spectrum
 from vqad.support import devices
 from vqad.support.cluster import active
 from vqad.support.files import code_key, fingerprint
-from vqad.support.machine import Shelf, memory, require_memory
+from vqad.support.machine import memory, require_memory
+from vqad.support.numbers import whole
 
 MAX_QUBITS = 30
 MAX_LEVELS = 50
@@ -45,7 +47,7 @@ class Problem:
     def __init__(
         self, model: Model, grid: Grid, *, levels: int = 1, beside: Grid | None = None
     ) -> None:
-        self.model, self.grid, self.levels = model, grid, levels
+        self.model, self.grid = model, grid
         if model.sites * math.log2(model.local_dim) > MAX_QUBITS:
             raise InputError(
                 f"{model.sites} sites cannot fit in memory: each state has {model.local_dim}^"
@@ -54,9 +56,8 @@ class Problem:
         self.dim = model.local_dim**model.sites
         if model.particles is not None:
             self.dim = math.comb(model.sites, model.particles)
-        if not isinstance(levels, int | np.integer) or not 1 <= levels <= min(MAX_LEVELS, self.dim):
-            raise InputError(f"levels must be from 1 to {min(MAX_LEVELS, self.dim)}, not {levels}.")
-        self.expansion = expansion = model.expand(grid, *([beside] if beside else []))
+        self.levels = whole(levels, "levels", 1, min(MAX_LEVELS, self.dim))
+        self.expansion = expansion = model.expand(grid, *([beside] if beside else [])).scaled()
         self.term_norms = np.array([term.norm_bound for term in expansion.terms])
         self.points = self.with_coefficients(expansion.coefficients[: grid.size])
         norm = self.points.norm
@@ -127,7 +128,7 @@ class Problem:
     def key(self) -> str:
         """Changes whenever the solution, or the way it is stored, may."""
         terms = [list(term.weights.items()) for term in self.terms]
-        shape = self.model.sites, self.model.particles, self.grid.shape, int(self.levels)
+        shape = self.model.sites, self.model.particles, self.grid.shape, self.levels
         return fingerprint(
             code_key(),
             self.symmetries.frame.letters,

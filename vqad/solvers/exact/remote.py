@@ -17,7 +17,8 @@ import numpy as np
 from vqad.errors import VqadError
 from vqad.solvers.exact.problem import Problem
 from vqad.solvers.exact.search import Found, Solved, solve_tile
-from vqad.solvers.exact.store import Rows, Store, Vectors, side_by_side
+from vqad.solvers.exact.store import Rows, Store, Vectors
+from vqad.support.arrays import padded
 from vqad.support.cluster import Cluster
 from vqad.support.files import fingerprint
 
@@ -39,9 +40,13 @@ class RemoteStore(Store):
         bare.model = replace(problem.model, build=lambda model, points: [])
         self.sent = cluster.submit(lambda: bare)
 
-    def __reduce__(self) -> Any:
+    @staticmethod
+    def on_worker() -> Vectors:
         """Inside work that is sent, the task that runs it takes the store's place."""
-        return _running_task, ()
+        return _at_hand.get()
+
+    def __deepcopy__(self, memo: Any) -> RemoteStore:
+        return self
 
     def solved(self, advance: Callable[[float], None]) -> list[Found]:
         tiles = self.problem.tiles
@@ -63,12 +68,14 @@ class RemoteStore(Store):
         reads: Sequence[np.ndarray],
         bytes_each: float,
     ) -> Iterator[Any]:
-        """One task for the items whose first rows lie in the same tile."""
+        """One task for the items that read the same tiles. It goes to that of their first row."""
         groups = defaultdict(list)
         for number, rows in enumerate(reads):
-            groups[int(self.file_of(rows[0]))].append(number)
+            groups[int(self.file_of(rows[0])), *np.unique(self.file_of(rows)).tolist()].append(
+                number
+            )
         sent, asked = self.cluster.sent(work), []
-        for home, numbers in groups.items():
+        for (home, *_), numbers in groups.items():
             wanted = self.by_file(np.unique(np.concatenate([reads[k] for k in numbers])))
             mark = self.marks[home] if home < len(self.marks) else None
             parts = [
@@ -141,10 +148,6 @@ class _Task(Vectors):
         }
 
 
-def _running_task() -> Vectors:
-    return _at_hand.get()
-
-
 def _mark(found: Found) -> str:
     return fingerprint(found.point, found.sector)
 
@@ -155,4 +158,4 @@ def _taken(mark: str, rows: np.ndarray, tile: Solved) -> np.ndarray:
             "A tile that was solved again settled a tie differently, as another kind of processor "
             "may. Delete the cache, and solve again."
         )
-    return side_by_side([tile[1][row] for row in rows])
+    return padded([tile[1][row] for row in rows])

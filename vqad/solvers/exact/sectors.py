@@ -27,7 +27,8 @@ def build(symmetries: Symmetries, model: Model, levels: int) -> list[Sector]:
     sectors = list(_by_magnetisation(symmetries, model))
     for name, flip in symmetries.flips.items():
         sectors = [part for sector in sectors for part in _by_sign(sector, [summed([flip])], name)]
-    if levels == 1 and symmetries.isotropic and model.filling is None:
+    whole = all(pauli.support == 2**model.sites - 1 for _, pauli in symmetries.flips.values())
+    if levels == 1 and symmetries.isotropic and model.filling is None and whole:
         sectors = _multiplets(sectors, model)
     mirrors = [
         permutation([m - i for i in range(model.sites)], model.local_dim)
@@ -103,6 +104,7 @@ def _folded(sector: Sector, model: Model) -> Sector:
 
 def _multiplets(sectors: list[Sector], model: Model) -> list[Sector]:
     """Enough sectors for the lowest level of each parity and its degeneracy, under SU(2).
+    Only flips of the whole chain may have split them so far.
 
     The smallest magnetisation has a member of every multiplet. On an even number of qubits, its
     parity tells odd spins from even ones, and Sᶻ = 2 shows if an even spin is not zero.

@@ -13,7 +13,7 @@ from vqad.solvers.exact.basis import Sector
 from vqad.solvers.exact.dense import lowest_levels
 from vqad.solvers.exact.rows import Stencil
 from vqad.solvers.exact.table import Table
-from vqad.support.machine import batches
+from vqad.support.arrays import batches
 
 RESIDUAL = 1e-8
 """No state is returned with a larger ‖Hψ − Eψ‖."""

@@ -1,8 +1,5 @@
 """Solved states on disk, so that memory stays flat and an interrupted solve resumes."""
 
-import shutil
-import tempfile
-import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -11,30 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from vqad.errors import InputError, VqadError
+from vqad.errors import VqadError
 from vqad.solvers.exact.problem import Problem
 from vqad.solvers.exact.search import Found, solve_tile
-from vqad.support.files import atomic, temporary_folder
+from vqad.support.arrays import padded
+from vqad.support.files import DAMAGED, atomic, temporary_folder
 from vqad.support.threads import one_blas_thread, threaded
-
-CACHE_GB = 32.0
-DAMAGED = OSError, TypeError, ValueError, EOFError, zipfile.BadZipFile
 
 Rows = Mapping[int, np.ndarray]
 """By the number of a file, some of its own rows."""
-
-
-def require_room(size: float, cache: Path | None, cache_gb: float) -> None:
-    """Refuse states of `size` bytes that would pass the cap or fill the disk."""
-    place = Path(tempfile.gettempdir()) if cache is None else cache.absolute()
-    kept = sum(path.stat().st_size for path in cache.glob("states-*/*")) if cache else 0
-    free = (shutil.disk_usage(next(filter(Path.exists, [place, *place.parents]))).free + kept) / 1e9
-    if (needed := size / 1e9) > min(cache_gb, free):
-        limit = f"cache_gb is {cache_gb:g}" if cache_gb < free else f"only {free:.1f} GB is free"
-        raise InputError(
-            f"The states need about {needed:.3g} GB of disk in {place}, but {limit}. "
-            "Coarsen the grid, or allow more room."
-        )
 
 
 class Vectors(ABC):
@@ -120,7 +102,7 @@ class Store(Vectors):
 
     def write(self, name: str, vectors: Sequence[np.ndarray]) -> None:
         with atomic(self.folder / f"{name}.npy", self.durable) as partial:
-            np.save(partial, side_by_side(vectors))
+            np.save(partial, padded(vectors))
 
     def keep(self, number: int, found: Found) -> None:
         with atomic(self.folder / f"{tile_name(number)}.npz", self.durable) as partial:
@@ -160,12 +142,3 @@ class Store(Vectors):
 
 def tile_name(number: int) -> str:
     return f"tile-{number}"
-
-
-def side_by_side(vectors: Sequence[np.ndarray]) -> np.ndarray:
-    """Vectors of any sectors as rows, padded with zeros."""
-    shape = len(vectors), max(map(len, vectors))
-    rows = np.zeros(shape, np.result_type(*{vector.dtype for vector in vectors}))
-    for row, vector in zip(rows, vectors, strict=True):
-        row[: len(vector)] = vector
-    return rows

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from vqad.solvers.exact.basis import Sector
 from vqad.solvers.exact.rows import Stencil
-from vqad.support.machine import batches
+from vqad.support.arrays import batches
 from vqad.support.threads import checkpoint
 
 BLOCK = 2**14

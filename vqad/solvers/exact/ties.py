@@ -17,7 +17,7 @@ from vqad.solvers.exact.problem import Problem
 from vqad.solvers.exact.search import Found
 from vqad.solvers.exact.spectra import TIE
 from vqad.solvers.exact.store import Store
-from vqad.support.machine import batches
+from vqad.support.arrays import batches
 
 SIMILAR = 1e-6
 

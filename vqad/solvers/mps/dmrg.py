@@ -21,7 +21,7 @@ from vqad.models import spins
 from vqad.solvers.mps.jobs import USUAL_BONDS, Blocks, Job, Report, Solution
 from vqad.solvers.mps.starts import product_state
 from vqad.states.chain import Chain
-from vqad.support.machine import batches
+from vqad.support.arrays import batches
 
 SMALLEST_SCHMIDT = 1e-7
 SETTLED = 1e-9

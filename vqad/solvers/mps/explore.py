@@ -19,8 +19,9 @@ import xarray as xr
 from vqad.errors import VqadError
 from vqad.models import Grid
 from vqad.solvers.mps.charges import Sector
-from vqad.solvers.mps.jobs import Job, Report, Solution, perform
+from vqad.solvers.mps.jobs import Job, Report, Solution
 from vqad.solvers.mps.problem import Hamiltonian, Problem
+from vqad.solvers.mps.worker import perform
 from vqad.states.chain import Chain, overlap
 from vqad.states.mps import MpsStates
 from vqad.support.cluster import in_processes

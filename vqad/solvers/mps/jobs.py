@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 from vqad.models.operators import Operator
 from vqad.solvers.mps.charges import Charges, Sector
 from vqad.states.chain import Chain
-from vqad.support.files import atomic
+from vqad.support.files import DAMAGED, atomic
 
 USUAL_BONDS = 64, 256
 """With none given, the bond dimension starts at the first, and grows if a state needs it."""
@@ -71,7 +70,7 @@ class Solution:
         try:
             with path.open("rb") as file:
                 arrays = dict(np.load(file))
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        except DAMAGED:
             return None
         lists = []
         for k in range(5):
@@ -81,10 +80,3 @@ class Solution:
         kinds = float, float, float, float, int, int, bool
         report = Report(*(kind(v) for kind, v in zip(kinds, arrays["report"], strict=True)))
         return cls(report, Blocks(*lists[:3]), Chain(*lists[3:]))
-
-
-def perform(job: Job) -> Solution:
-    """What a worker process calls."""
-    from vqad.solvers.mps.dmrg import lowest
-
-    return lowest(job)

@@ -16,6 +16,7 @@ from vqad.solvers.mps.jobs import USUAL_BONDS
 from vqad.solvers.symmetry import is_isotropic
 from vqad.support.files import code_key, fingerprint
 from vqad.support.machine import cores, require_memory
+from vqad.support.numbers import whole
 
 MAX_BOND = 4096
 NEGLIGIBLE = 1e-11
@@ -37,11 +38,9 @@ class Problem:
     def __init__(
         self, model: Model, grid: Grid, *, bond: int | None = None, beside: Grid | None = None
     ) -> None:
-        if bond is not None and bond not in range(2, MAX_BOND + 1):
-            raise InputError(f"bond must be a whole number from 2 to {MAX_BOND}, not {bond!r}.")
         if model.sites < 4:
             raise InputError(f"DMRG needs at least 4 sites. Solve {model.sites} exactly.")
-        self.model, self.grid, self.bond = model, grid, bond and int(bond)
+        self.model, self.bond = model, None if bond is None else whole(bond, "bond", 2, MAX_BOND)
         terms = model.expand(grid, *([beside] if beside else [])).terms
         self.charges = Charges.find(terms, model.sites, model.local_dim, model.filling is None)
         if model.filling is not None and not self.charges.counted:

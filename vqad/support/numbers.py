@@ -1,0 +1,26 @@
+"""Checks on the numbers that users give."""
+
+from typing import Any
+
+import numpy as np
+
+from vqad.errors import InputError
+
+
+def whole_number(value: Any, name: str, low: int, high: int) -> np.ndarray:
+    """`value` as integers, once all of it is known to be whole and in range."""
+    array = np.asarray(value)
+    if (
+        array.dtype.kind not in "iuf"
+        or not ((array >= low) & (array <= high) & (array % 1 == 0)).all()
+    ):
+        given = "" if array.ndim else f", not {value!r}"
+        raise InputError(f"{name} must be a whole number from {low} to {high:,}{given}.")
+    return array.astype(np.int64)
+
+
+def whole(value: Any, name: str, low: int, high: int) -> int:
+    """The same for one number."""
+    if np.ndim(value):
+        raise InputError(f"{name} must be one number, not {value}.")
+    return int(whole_number(value, name, low, high))
