@@ -156,9 +156,8 @@ class Problem:
     def spectra(self) -> list[Spectrum]:
         """The terms in each sector. Large ones of similar size are padded to compile once."""
         shelf = Shelf(min(TABLE_BYTES, memory() / 8))
-        spare = 1e7 / (
-            400 + 3 * len(self.expansion.coefficients)
-        )  # rows that cost as much as a compilation
+        # So many rows of padding cost as much as one compilation.
+        spare = 1e7 / (400 + 3 * len(self.expansion.coefficients))
         spectra: dict[Sector, Spectrum] = {}
         rows: dict[np.dtype, int] = {}
         for sector in sorted(self.sectors, key=lambda sector: -sector.dim):
