@@ -19,6 +19,7 @@ import vqad
 from vqad import models
 from vqad.cli import app
 from vqad.solvers.exact import problem, remote
+from vqad.states import as_qubits
 from vqad.support import cluster, threads
 
 PLANE = {"delta": np.linspace(-2.5, 2.5, 11), "hx": np.linspace(0, 5, 12)}
@@ -92,6 +93,14 @@ def test_a_function_that_workers_cannot_import_is_solved(client, tasks, tmp_path
         there = vqad.solve(model, h=[0.5, 1.0, 1.5]).expectation("X")
     assert tasks
     xr.testing.assert_allclose(there, vqad.solve(model, h=[0.5, 1.0, 1.5]).expectation("X"))
+
+
+def test_spins_1_are_read_as_qubits_on_every_tile(client, tasks):
+    model, fields = models.spin1(3), np.linspace(0, 3, 90)
+    here = as_qubits(vqad.solve(model, h=fields))
+    with vqad.on_cluster(client):
+        there = as_qubits(vqad.solve(model, h=fields))
+    assert there.map(there.whole, size=10) == pytest.approx(here.whole(), abs=1e-12)
 
 
 def test_a_killed_worker_loses_nothing(client, tasks):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from vqad.states.base import States
+from vqad.states.mixed import MixedStates
 from vqad.states.tensors import restrict
 
 TRIPLET = np.array([[1, 0, 0], [0, 0.5**0.5, 0], [0, 0.5**0.5, 0], [0, 0, 1]])
@@ -49,7 +50,8 @@ class QubitStates(States):
         return factor
 
     def whole(self, points: np.ndarray | None = None) -> np.ndarray:
-        self.spins.whole(np.zeros(1, int))  # refuses, unless they are pure
+        if isinstance(self.spins, MixedStates):
+            return self.spins.whole(points)  # which refuses
         return super().whole(points)
 
     def log_inner(self, points: np.ndarray, other: States, others: np.ndarray) -> np.ndarray:
