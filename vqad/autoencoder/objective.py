@@ -22,6 +22,7 @@ from vqad.autoencoder.cone import Cone, light_cone
 from vqad.states import States
 from vqad.states.shadows import ShadowStates
 from vqad.states.tensors import compressed
+from vqad.support.arrays import padded
 from vqad.support.machine import require_memory
 
 PAULI_WORK = 2
@@ -91,11 +92,7 @@ class DeviceObjective:
         ones = np.bitwise_count(np.arange(2 ** len(trash)))
         self.penalty = 1.0 * (ones > 0) if cost == "global" else ones / len(trash)
         factors = [mixture(states, range(ansatz.sites)) for states in sets]
-        self.vectors = np.zeros(
-            (len(sets), max(f.shape[1] for f in factors), len(factors[0])), complex
-        )
-        for vectors, factor in zip(self.vectors, factors, strict=True):
-            vectors[: factor.shape[1]] = factor.T
+        self.vectors = padded([factor.T for factor in factors]).astype(complex)
         self.bytes_each = self.vectors[0].nbytes * len(ansatz.circuit.gates) // 4
 
     def data(self, sets: np.ndarray) -> Any:

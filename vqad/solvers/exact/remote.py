@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -71,11 +71,10 @@ class RemoteStore(Store):
         """One task for the items that read the same tiles. It goes to that of their first row."""
         groups = defaultdict(list)
         for number, rows in enumerate(reads):
-            groups[int(self.file_of(rows[0])), *np.unique(self.file_of(rows)).tolist()].append(
-                number
-            )
+            files = self.file_of(rows).tolist()
+            groups[files[0], frozenset(files)].append(number)
         sent, asked = self.cluster.sent(work), []
-        for (home, *_), numbers in groups.items():
+        for (home, _), numbers in groups.items():
             wanted = self.by_file(np.unique(np.concatenate([reads[k] for k in numbers])))
             mark = self.marks[home] if home < len(self.marks) else None
             parts = [
@@ -118,21 +117,17 @@ class RemoteStore(Store):
         return self.cluster.submit(lambda: part)
 
 
+@dataclass(eq=False)
 class _Task(Vectors):
     """Some items of work, and on the worker also the vectors that they read."""
 
-    def __init__(
-        self,
-        items: Sequence[Any],
-        bytes_each: float,
-        starts: list[int],
-        sector: np.ndarray,
-        wanted: Rows,
-        home: int,
-        mark: str | None,
-    ) -> None:
-        self.items, self.bytes_each, self.starts, self.sector = items, bytes_each, starts, sector
-        self.wanted, self.home, self.mark = wanted, home, mark
+    items: Sequence[Any]
+    bytes_each: float
+    starts: list[int]
+    sector: np.ndarray
+    wanted: Rows
+    home: int
+    mark: str | None
 
     def __call__(self, problem: Problem, work: bytes, *parts: Any) -> list[Any]:
         self.problem, self.parts = problem, dict(zip(self.wanted, parts, strict=True))
